@@ -1,0 +1,3 @@
+//! Rate limiting as native commands for Redis and Valkey.
+
+pub mod limiter;
