@@ -1,0 +1,51 @@
+//! The module's option bits.
+
+use std::ffi::{c_int, c_void};
+use std::ptr;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+use redis_module::raw;
+
+use super::{Context, OK};
+
+const NO_IMPLICIT_SIGNAL: c_int = raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED as c_int;
+/// Without this, no replica that has the module may keep serving during a full resync.
+const HANDLES_ASYNC_LOAD: c_int = raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD as c_int;
+/// Valkey only: `Replicate` does not look its command up. Loading does that instead.
+const SKIP_COMMAND_VALIDATION: c_int = 1 << 4;
+/// Valkey only: without this it refuses `CLUSTER MIGRATESLOTS`.
+const HANDLES_ATOMIC_SLOT_MIGRATION: c_int = 1 << 5;
+
+/// The bits that are always set.
+static STANDING: AtomicI32 = AtomicI32::new(0);
+
+/// # Safety
+/// `context` must be the one that the module is being loaded with.
+pub(super) unsafe fn choose(context: Context) {
+    let mut bits = HANDLES_ASYNC_LOAD;
+    let mut found: *mut c_void = ptr::null_mut();
+    // SAFETY: `GetApi` stores a pointer in `found` if it knows the name, as only Valkey does.
+    // `GetModuleOptionsAll` takes nothing, and the caller vouches for the context.
+    unsafe {
+        let name = c"ValkeyModule_SetModuleOptions".as_ptr();
+        if api!(RedisModule_GetApi)(name, (&raw mut found).cast()) == OK
+            && let Some(supported) = raw::RedisModule_GetModuleOptionsAll
+        {
+            bits |= supported() & (SKIP_COMMAND_VALIDATION | HANDLES_ATOMIC_SLOT_MIGRATION);
+        }
+        STANDING.store(bits, Relaxed);
+        signal_on_close(context, true);
+    }
+}
+
+/// Sets whether closing a key that is open for writing tells `WATCH` and client-side caches that
+/// it changed. That signal reuses the open key, where an explicit one looks it up again.
+///
+/// # Safety
+/// `context` must be live.
+#[inline(always)]
+pub(super) unsafe fn signal_on_close(context: Context, signal: bool) {
+    let bits = STANDING.load(Relaxed) | if signal { 0 } else { NO_IMPLICIT_SIGNAL };
+    // SAFETY: the caller vouches for the context.
+    unsafe { api!(RedisModule_SetModuleOptions)(context, bits) };
+}
