@@ -1,0 +1,36 @@
+//! Real servers for tests and benchmarks.
+//!
+//! `SERVER` names the server's binary, and `MODULE` the library. Without them, the first server on
+//! the `PATH` loads the library that Cargo built beside the test.
+
+// Each test binary uses its own part of this.
+#![allow(dead_code, unused_imports)]
+
+mod client;
+mod server;
+pub mod transcript;
+
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+pub use client::{Client, command, integers, render};
+pub use server::{Server, Setup, free_port, module_path, server_path};
+
+/// Where the test clock starts: 2028-01-01T00:00:00Z, in Unix milliseconds.
+pub const START: i64 = 1_830_297_600_000;
+
+pub fn unix_millis() -> i64 {
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap()
+        .as_millis() as i64
+}
+
+/// Waits until `done`, and fails if that takes a minute.
+#[track_caller]
+pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !done() {
+        assert!(Instant::now() < deadline, "timed out waiting until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}

@@ -1,0 +1,66 @@
+//! Runs transcripts: lines of `command -> reply`.
+//!
+//! - `== title` starts a case, on an empty server with the test clock at 2028-01-01T00:00:00Z.
+//! - `at N` sets the clock to N ms after that, and `$N` is that moment in Unix milliseconds.
+//! - `5x` before a command repeats it, and checks the last reply.
+//! - A reply that ends in `...` is checked up to there, and one that is a bare error code by that.
+//! - A line that starts with `#` is a comment.
+
+use super::{Client, START};
+
+fn with_moments(line: &str) -> String {
+    let word = |word: &str| match word.strip_prefix('$').map(str::parse::<i64>) {
+        Some(Ok(millis)) => (START + millis).to_string(),
+        _ => word.to_owned(),
+    };
+    line.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn matches(reply: &str, expected: &str) -> bool {
+    match expected.strip_suffix("...") {
+        Some(start) => reply.starts_with(start),
+        None if ["ERR", "WRONGTYPE"].contains(&expected) => {
+            reply.split(' ').next() == Some(expected)
+        }
+        None => reply == expected,
+    }
+}
+
+/// Runs `text`, which `name` names in a failure, sending each command through `call`.
+#[track_caller]
+pub fn run_through(
+    client: &mut Client,
+    name: &str,
+    text: &str,
+    mut call: impl FnMut(&mut Client, &str) -> String,
+) {
+    let mut checked = 0;
+    for (index, line) in ["=="].into_iter().chain(text.lines()).enumerate() {
+        if line.starts_with("==") {
+            assert_eq!(client.call("FLUSHALL"), "OK");
+            client.at(0);
+        } else if let Some(millis) = line.strip_prefix("at ") {
+            client.at(millis.parse().unwrap());
+        } else if !line.is_empty() && !line.starts_with('#') {
+            let line = with_moments(line);
+            let (command, expected) = line.split_once(" -> ").expect(&line);
+            let repeated = command
+                .split_once("x ")
+                .and_then(|(n, rest)| Some((n.parse().ok()?, rest)));
+            let (times, command) = repeated.unwrap_or((1, command));
+            let replies: Vec<_> = (0..times).map(|_| call(client, command)).collect();
+            let reply = replies.last().unwrap();
+            assert!(
+                matches(reply, expected.trim()),
+                "{name}:{index}: {line}\n  got: {reply}"
+            );
+            checked += 1;
+        }
+    }
+    assert!(checked > 0, "{name} checks nothing");
+}
+
+#[track_caller]
+pub fn run(client: &mut Client, name: &str, text: &str) {
+    run_through(client, name, text, Client::call);
+}
