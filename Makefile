@@ -19,5 +19,7 @@ run: ## Install what is missing, and start a server with the module
 test: ## Install what is missing, and run the tests
 	@$(SETUP) cargo test --locked
 
+include $(wildcard mk/*.mk)
+
 help: ## List the targets
-	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 16
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
