@@ -34,3 +34,20 @@ pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(5));
     }
 }
+
+/// The mean `MEMORY USAGE` of a sliding key that is kept full, over its second and third minutes.
+pub fn steady_log_memory(client: &mut Client, limit: i64) -> f64 {
+    let key = "user:000000000001";
+    client.call(&format!("DEL {key}"));
+    let step = |call| {
+        let clock = format!("RL.CLOCK {}", START + call * 60_000 / limit);
+        let charge = format!("RL.SLIDING {key} {limit} 1m");
+        [clock, charge, format!("MEMORY USAGE {key}")].map(|line| command(&line))
+    };
+    let replies = client.pipeline((0..3 * limit).flat_map(step));
+    let steady = replies.chunks(3).skip(limit as usize).map(|replies| {
+        assert_eq!(replies[1], "1 0 0");
+        integers(&replies[2])[0]
+    });
+    steady.sum::<i64>() as f64 / (2 * limit) as f64
+}

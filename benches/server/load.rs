@@ -1,0 +1,174 @@
+//! The load: commands made from templates ahead of time, and sent over several connections.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
+
+use crate::support::command;
+
+/// The names that `{key}` stands for.
+#[derive(Clone, Copy)]
+pub struct Keyspace {
+    pub count: usize,
+    pub name_len: usize,
+}
+
+/// Commands to send in turn, such as `RL.LEASE {key} 10 1m ID {id}; RL.RELEASE {key} {id}`.
+///
+/// Each `{key}` in a command is drawn from its own equal part of the keyspace. `{new}` is a key and
+/// `{id}` an id that no earlier turn used.
+#[derive(Clone)]
+pub struct Template(Vec<Vec<Vec<u8>>>);
+
+impl Template {
+    pub fn new(text: &str) -> Self {
+        let words = |line| {
+            let command = command(line);
+            let word = |arg| match arg {
+                redis::Arg::Simple(bytes) => Vec::from(bytes),
+                _ => unreachable!(),
+            };
+            command.args_iter().map(word).collect()
+        };
+        Self(text.split(';').map(words).collect())
+    }
+
+    pub fn commands(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The most keys in one command.
+    pub fn parts(&self) -> usize {
+        let keys = |words: &Vec<Vec<u8>>| words.iter().filter(|word| *word == b"{key}").count();
+        self.0.iter().map(keys).max().unwrap().max(1)
+    }
+
+    /// Appends one turn, on key number `key` of each part.
+    pub fn encode(&self, keys: Keyspace, key: usize, serial: usize, out: &mut Vec<u8>) {
+        let name = |prefix, number| format!("{prefix}:{number:0width$}", width = keys.name_len - 5);
+        let part = keys.count / self.parts();
+        for words in &self.0 {
+            write!(out, "*{}\r\n", words.len()).unwrap();
+            let mut numbers = (key..).step_by(part);
+            for word in words {
+                let made = match word.as_slice() {
+                    b"{key}" => name("user", numbers.next().unwrap()),
+                    b"{new}" => name("anon", serial),
+                    b"{id}" => format!("request-{serial:012}"),
+                    _ => String::new(),
+                };
+                let word = if made.is_empty() {
+                    word
+                } else {
+                    made.as_bytes()
+                };
+                write!(out, "${}\r\n", word.len()).unwrap();
+                out.extend_from_slice(word);
+                out.extend_from_slice(b"\r\n");
+            }
+        }
+    }
+}
+
+/// Commands that are sent together.
+pub struct Batch {
+    pub bytes: Vec<u8>,
+    pub commands: usize,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub replies: usize,
+    /// Replies that start with one of the numbers that the caller asked about.
+    pub marked: usize,
+    pub round_trips: Vec<Duration>,
+}
+
+struct Connection {
+    stream: TcpStream,
+    buffer: Vec<u8>,
+    awaited: usize,
+    sent_at: Instant,
+}
+
+/// Skips the value at the start of `bytes`, if it is all there, and returns what follows.
+fn skip(bytes: &[u8]) -> Option<&[u8]> {
+    let end = bytes.iter().position(|&byte| byte == b'\n')?;
+    let (line, rest) = (&bytes[1..end - 1], &bytes[end + 1..]);
+    let length = || {
+        line.iter()
+            .fold(0, |n, digit| n * 10 + usize::from(digit - b'0'))
+    };
+    match bytes[0] {
+        b'-' => panic!("the server replied {}", line.escape_ascii()),
+        b'*' => (0..length()).try_fold(rest, |rest, _| skip(rest)),
+        b'$' => rest.get(length() + 2..),
+        _ => Some(rest),
+    }
+}
+
+impl Connection {
+    fn receive(&mut self, marks: &[&str], tally: &mut Tally) {
+        let (mut start, mut end) = (0, 0);
+        while self.awaited > 0 {
+            let unread = &self.buffer[start..end];
+            if let Some(rest) = skip(unread) {
+                let first = unread.get(4..).unwrap_or_default();
+                tally.marked += usize::from(marks.iter().any(|m| first.starts_with(m.as_bytes())));
+                tally.replies += 1;
+                self.awaited -= 1;
+                start = end - rest.len();
+            } else {
+                let read = self.stream.read(&mut self.buffer[end..]).unwrap();
+                assert!(read > 0, "the server is gone");
+                end += read;
+            }
+        }
+        if end > 0 {
+            tally.round_trips.push(self.sent_at.elapsed());
+        }
+    }
+}
+
+pub struct Load(Vec<Connection>);
+
+impl Load {
+    pub fn connect(port: u16, connections: usize) -> Self {
+        let connect = |_| {
+            let stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+            stream.set_nodelay(true).unwrap();
+            Connection {
+                stream,
+                buffer: vec![0; 1 << 20],
+                awaited: 0,
+                sent_at: Instant::now(),
+            }
+        };
+        Self((0..connections).map(connect).collect())
+    }
+
+    /// Sends `line` on every connection.
+    pub fn on_all(&mut self, line: &str) {
+        let batch = |_| Batch {
+            bytes: command(line).get_packed_command(),
+            commands: 1,
+        };
+        self.send((0..self.0.len()).map(batch), &[]);
+    }
+
+    /// Keeps one batch in flight on each connection, and counts the replies whose first item is
+    /// among `marks`.
+    pub fn send(&mut self, batches: impl IntoIterator<Item = Batch>, marks: &[&str]) -> Tally {
+        let (mut tally, count) = (Tally::default(), self.0.len());
+        for (index, batch) in batches.into_iter().enumerate() {
+            let connection = &mut self.0[index % count];
+            connection.receive(marks, &mut tally);
+            (connection.awaited, connection.sent_at) = (batch.commands, Instant::now());
+            connection.stream.write_all(&batch.bytes).unwrap();
+        }
+        for connection in &mut self.0 {
+            connection.receive(marks, &mut tally);
+        }
+        tally
+    }
+}
