@@ -1,6 +1,6 @@
 //! The keys of a call: opened once each, read in place, and written together with their replicas.
 
-use std::{ptr, slice};
+use std::{io, ptr, slice};
 
 use arrayvec::ArrayVec;
 use redis_module::raw::{self, RedisModuleKey};
@@ -159,10 +159,13 @@ impl Key<'_> {
             let (offset, nothing) = (c"0".as_ptr(), c"".as_ptr());
             let reply =
                 api!(RedisModule_Call)(self.context, command, format, self.name.0, offset, nothing);
-            if !reply.is_null() {
-                api!(RedisModule_FreeCallReply)(reply);
+            if reply.is_null() {
+                // A cluster's refusal is checked after memory. Anything else leaves the flag to
+                // decide: the first releases of 7.0 do not know `M`.
+                return io::Error::last_os_error().kind() != io::ErrorKind::PermissionDenied;
             }
-            reply.is_null()
+            api!(RedisModule_FreeCallReply)(reply);
+            false
         }
     }
 

@@ -4,12 +4,12 @@
 
 use std::ffi::{CStr, CString, c_int};
 use std::io;
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use redis_module::raw::{self, RedisModuleInfoCtx};
 
 use super::call::guarded;
-use super::{Arg, Command, Context, FAILED, OK, RawString, block, options, replicate};
+use super::{Arg, Command, Context, FAILED, OK, RawString, block, options, replicate, unload};
 
 pub struct Module {
     pub name: &'static CStr,
@@ -22,6 +22,12 @@ pub struct Module {
 }
 
 static MODULE: OnceLock<&Module> = OnceLock::new();
+
+/// The names of the commands that this load added.
+fn registered() -> MutexGuard<'static, Vec<&'static CStr>> {
+    static NAMES: Mutex<Vec<&CStr>> = Mutex::new(Vec::new());
+    NAMES.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Defines the two functions that the server looks for in the library.
 macro_rules! export_module {
@@ -42,8 +48,9 @@ macro_rules! export_module {
             }
 
             #[unsafe(no_mangle)]
-            extern "C" fn RedisModule_OnUnload(_: Context) -> c_int {
-                $crate::host::on_unload()
+            unsafe extern "C" fn RedisModule_OnUnload(context: Context) -> c_int {
+                // SAFETY: the server passes a live context.
+                unsafe { $crate::host::on_unload(context) }
             }
         };
     };
@@ -93,7 +100,7 @@ unsafe fn load(module: &'static Module, context: Context, args: &[Arg]) -> Resul
             add(context, module.category.as_ptr()) == OK
                 || io::Error::last_os_error().kind() == io::ErrorKind::ResourceBusy
         });
-        for command in commands {
+        for command in &commands {
             let registered = command.register(context, has_category.then_some(module.category));
             registered.ok_or_else(|| {
                 format!(
@@ -102,6 +109,7 @@ unsafe fn load(module: &'static Module, context: Context, args: &[Arg]) -> Resul
                 )
             })?;
         }
+        *registered() = commands.iter().map(|command| command.name).collect();
         MODULE.get_or_init(|| module);
         api!(RedisModule_RegisterInfoFunc)(context, Some(on_info));
         options::choose(context);
@@ -115,7 +123,27 @@ unsafe fn load(module: &'static Module, context: Context, args: &[Arg]) -> Resul
     Ok(())
 }
 
-pub fn on_unload() -> c_int {
+/// # Safety
+/// `context` must be live.
+pub unsafe fn on_unload(context: Context) -> c_int {
+    // SAFETY: the caller vouches for the context.
+    unsafe {
+        match guarded(|| unload::prepare(context, &registered())) {
+            Some(Ok(0)) => {}
+            Some(Ok(closed)) => {
+                warn(
+                    context,
+                    &format!("closed {closed} connections, to unload safely"),
+                );
+            }
+            Some(Err(reason)) => {
+                warn(context, &format!("cannot unload: {reason}"));
+                return FAILED;
+            }
+            None => return FAILED,
+        }
+    }
+    *registered() = Vec::new();
     replicate::release();
     block::release();
     OK

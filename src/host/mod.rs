@@ -19,6 +19,7 @@ mod keys;
 mod load;
 mod options;
 mod replicate;
+mod unload;
 
 pub use block::waiting_clients;
 pub(crate) use call::handler;
