@@ -17,7 +17,8 @@ pub fn run(call: &mut Call, algorithm: Algorithm) -> Result<(), ErrorReply> {
     if let Shape::Leases(_, None) = rule.shape {
         return Err(Error::lease_without_id().into());
     }
-    if rule.options.block && !call.can_hold() {
+    let block = rule.options.block;
+    if block && !call.can_hold() {
         rule.options.max_wait = Some(0);
     }
 
@@ -35,7 +36,7 @@ pub fn run(call: &mut Call, algorithm: Algorithm) -> Result<(), ErrorReply> {
     );
     let queued = admission.allowed && admission.wait != Wait::NONE;
     let wait = admission.wait.millis();
-    if !(rule.options.block && queued && call.hold_reply(wait, [granted, remaining, 0])) {
+    if !(block && queued && call.hold_reply(wait, [granted, remaining, 0])) {
         call.reply_integers([granted, remaining, wait]);
     }
     Ok(())

@@ -49,7 +49,10 @@ pub fn transact<'a, const N: usize, T, R>(
     for (index, (key, limit)) in keys.iter().zip(limits).enumerate() {
         let place = |error: Error| error.in_limit(index, limits.len());
         let value = read(key).map_err(place)?;
-        accounts.push(Account::open(value, &limit.rule, now).map_err(|what| place(what.into()))?);
+        accounts.push(Account::unread(&limit.rule, now));
+        if let Some(account) = accounts.last_mut() {
+            account.read(value).map_err(|what| place(what.into()))?;
+        }
     }
 
     let outcome = act(&mut accounts, now / 1000);

@@ -1,7 +1,6 @@
 //! The time of a call.
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use redis_module::raw;
 
@@ -29,10 +28,13 @@ pub fn now() -> i64 {
         // SAFETY: the function takes nothing, and reads one of the server's fields.
         (RUNNING, Some(cached)) => unsafe { cached() },
         (RUNNING, None) => {
-            let time = SystemTime::now()
-                .duration_since(UNIX_EPOCH)
-                .unwrap_or_default();
-            time.as_secs().cast_signed() * 1_000_000 + i64::from(time.subsec_micros())
+            let mut time = libc::timespec {
+                tv_sec: 0,
+                tv_nsec: 0,
+            };
+            // SAFETY: the function only fills in `time`. `SystemTime` would cost twice as much.
+            unsafe { libc::clock_gettime(libc::CLOCK_REALTIME, &mut time) };
+            time.tv_sec * 1_000_000 + time.tv_nsec / 1000
         }
         (frozen, _) => frozen,
     }

@@ -192,7 +192,7 @@ impl Key<'_> {
             succeeded(!start.is_null() && len > 0 && write.ranges.iter().all(fits))?;
 
             let [(_, first), _] = write.ranges;
-            let whole = write.new_len.is_some() || (first.len() == len && write.expiry.is_some());
+            let whole = write.new_len.is_some() || first.len() == len;
             for (offset, bytes) in write.ranges {
                 if !bytes.is_empty() {
                     ptr::copy_nonoverlapping(bytes.as_ptr(), start.add(offset).cast(), bytes.len());
@@ -203,7 +203,12 @@ impl Key<'_> {
             }
             if whole {
                 let value = slice::from_raw_parts(start.cast(), len);
-                replicate::send(context, name, Effect::Set(value, write.expiry))?;
+                let effect = match (write.expiry, write.new_len) {
+                    (Some(at), _) => Effect::SetExpiringAt(value, at),
+                    (None, None) => Effect::SetKeepingExpiry(value),
+                    (None, Some(_)) => Effect::Set(value),
+                };
+                replicate::send(context, name, effect)?;
             }
             if let Some(at) = write.expiry {
                 succeeded(api!(RedisModule_SetAbsExpire)(handle, at) == OK)?;

@@ -144,7 +144,8 @@ pub unsafe fn on_unload(context: Context) -> c_int {
         }
     }
     *registered() = Vec::new();
-    replicate::release();
+    // SAFETY: the server unloads only a module that has loaded, and then calls it no more.
+    unsafe { replicate::release() };
     block::release();
     OK
 }

@@ -13,8 +13,20 @@ const COMMANDS: [&CStr; 4] = [c"SET", c"SETRANGE", c"PEXPIREAT", c"DEL"];
 /// Whether the server has all of `COMMANDS`. Only a restart can rename one.
 static AVAILABLE: AtomicBool = AtomicBool::new(false);
 
-/// The string "0", made once because nearly every call passes it.
-static ZERO: AtomicPtr<RedisModuleString> = AtomicPtr::new(ptr::null_mut());
+/// The words that nearly every call passes, which are made into strings once.
+static ZERO: Word = Word(c"0", AtomicPtr::new(ptr::null_mut()));
+static KEEPTTL: Word = Word(c"KEEPTTL", AtomicPtr::new(ptr::null_mut()));
+static PXAT: Word = Word(c"PXAT", AtomicPtr::new(ptr::null_mut()));
+static WORDS: [&Word; 3] = [&ZERO, &KEEPTTL, &PXAT];
+
+struct Word(&'static CStr, AtomicPtr<RedisModuleString>);
+
+impl Word {
+    #[inline(always)]
+    fn get(&self) -> RawString {
+        self.1.load(Relaxed)
+    }
+}
 
 pub(super) const UNAVAILABLE: &str = "module rl replicates its changes as SET, SETRANGE, PEXPIREAT \
                                       and DEL, and rename-command has taken one of them away";
@@ -34,17 +46,23 @@ pub(super) unsafe fn prepare(context: Context) -> bool {
         !unknown
     };
     AVAILABLE.store(COMMANDS.into_iter().all(exists), Relaxed);
-    // SAFETY: a string made without a context lives until `release` frees it.
-    let zero = unsafe { api!(RedisModule_CreateString)(ptr::null_mut(), c"0".as_ptr(), 1) };
-    ZERO.store(zero, Relaxed);
+    for Word(text, string) in WORDS {
+        let (start, len) = (text.as_ptr(), text.count_bytes());
+        // SAFETY: a string made without a context lives until `release` frees it.
+        string.store(
+            unsafe { api!(RedisModule_CreateString)(ptr::null_mut(), start, len) },
+            Relaxed,
+        );
+    }
     AVAILABLE.load(Relaxed)
 }
 
-pub(super) fn release() {
-    let zero = ZERO.swap(ptr::null_mut(), Relaxed);
-    if !zero.is_null() {
+/// # Safety
+/// This must follow `prepare`, and nothing may be sent after it.
+pub(super) unsafe fn release() {
+    for word in WORDS {
         // SAFETY: this gives up the reference from `prepare`. Queued commands hold their own.
-        unsafe { api!(RedisModule_FreeString)(ptr::null_mut(), zero) };
+        unsafe { api!(RedisModule_FreeString)(ptr::null_mut(), word.get()) };
     }
 }
 
@@ -65,8 +83,10 @@ fn require(possible: bool) -> Result<(), ErrorReply> {
 
 /// A change to one key.
 pub(super) enum Effect<'a> {
-    /// The whole value, and its expiry if it has one.
-    Set(&'a [u8], Option<i64>),
+    /// The whole value, which does not expire.
+    Set(&'a [u8]),
+    SetKeepingExpiry(&'a [u8]),
+    SetExpiringAt(&'a [u8], i64),
     SetRange(usize, &'a [u8]),
     ExpireAt(i64),
     Delete,
@@ -81,60 +101,69 @@ pub(super) unsafe fn send(
     effect: Effect,
 ) -> Result<(), ErrorReply> {
     let [set, set_range, expire_at, delete] = COMMANDS.map(CStr::as_ptr);
-    // SAFETY: the arguments match each format: `s` a string, `b` a pointer and a length, `c` a C
-    // string and `l` a `long long`. The server copies or retains them all.
+    let mut digits = itoa::Buffer::new();
+    // SAFETY: the arguments match each format: `s` is a string, and `b` a pointer and a length.
+    // The server copies or retains them all. Numbers go as `b`, which it allocates once, not twice.
     let status: c_int = unsafe {
         let send = api!(RedisModule_Replicate);
         match effect {
-            Effect::Set(value, None) => send(
+            Effect::Set(v) => send(context, set, c"sb".as_ptr(), key, v.as_ptr(), v.len()),
+            Effect::SetKeepingExpiry(v) => send(
                 context,
                 set,
-                c"sb".as_ptr(),
+                c"sbs".as_ptr(),
                 key,
-                value.as_ptr(),
-                value.len(),
+                v.as_ptr(),
+                v.len(),
+                KEEPTTL.get(),
             ),
-            Effect::Set(value, Some(at)) => {
-                let (start, len) = (value.as_ptr(), value.len());
+            Effect::SetExpiringAt(v, at) => {
+                let (format, at) = (c"sbsb".as_ptr(), digits.format(at));
                 send(
                     context,
                     set,
-                    c"sbcl".as_ptr(),
+                    format,
                     key,
-                    start,
-                    len,
-                    c"PXAT".as_ptr(),
-                    at,
+                    v.as_ptr(),
+                    v.len(),
+                    PXAT.get(),
+                    at.as_ptr(),
+                    at.len(),
                 )
             }
-            Effect::SetRange(0, bytes) => {
-                let (start, len) = (bytes.as_ptr(), bytes.len());
+            Effect::SetRange(0, v) => send(
+                context,
+                set_range,
+                c"ssb".as_ptr(),
+                key,
+                ZERO.get(),
+                v.as_ptr(),
+                v.len(),
+            ),
+            Effect::SetRange(at, v) => {
+                let (format, at) = (c"sbb".as_ptr(), digits.format(at));
                 send(
                     context,
                     set_range,
-                    c"ssb".as_ptr(),
+                    format,
                     key,
-                    ZERO.load(Relaxed),
-                    start,
-                    len,
+                    at.as_ptr(),
+                    at.len(),
+                    v.as_ptr(),
+                    v.len(),
                 )
             }
-            Effect::SetRange(offset, bytes) => {
-                let mut digits = itoa::Buffer::new();
-                let offset = digits.format(offset);
-                let (start, len) = (bytes.as_ptr(), bytes.len());
+            Effect::ExpireAt(at) => {
+                let at = digits.format(at);
                 send(
                     context,
-                    set_range,
-                    c"sbb".as_ptr(),
+                    expire_at,
+                    c"sb".as_ptr(),
                     key,
-                    offset.as_ptr(),
-                    offset.len(),
-                    start,
-                    len,
+                    at.as_ptr(),
+                    at.len(),
                 )
             }
-            Effect::ExpireAt(at) => send(context, expire_at, c"sl".as_ptr(), key, at),
             Effect::Delete => send(context, delete, c"s".as_ptr(), key),
         }
     };

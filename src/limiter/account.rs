@@ -27,40 +27,70 @@ pub struct Account<'a> {
 
 impl<'a> Account<'a> {
     /// Opens `value`, which is `None` for a missing key, when the clock reads `clock`.
-    #[inline(always)]
     pub fn open(value: Option<&'a [u8]>, rule: &'a Rule, clock: Micros) -> Result<Self, Foreign> {
-        let kind = rule.shape.kind();
-        let now = Moment::new(clock, 0);
-        let (header, body, adopted) = match value.map(Header::read) {
-            None => (Header::new(kind), None, None),
-            Some(Ok((header, body))) if header.kind == kind => (header, Some(body), None),
-            Some(Ok((header, _))) => return Err(Foreign::Other(header.kind)),
-            Some(Err(foreign)) => {
-                let bucket = value.and_then(|value| Bucket::adopt_cell_key(value, rule, now));
-                (Header::new(kind), None, Some(bucket.ok_or(foreign)?))
-            }
-        };
-        let meter = match adopted {
-            Some(bucket) => AnyMeter::Bucket(bucket),
-            None => AnyMeter::open(body, rule, now).ok_or(Foreign::Damaged)?,
-        };
-        let banned_at = header.ban.map_or(0, |ban| ban.since * 1000);
-        let written_at = with_meter!(&meter, m => m.charged_at()).max(banned_at);
-        let mut account = Self {
+        let mut account = Self::unread(rule, clock);
+        account.read(value)?;
+        Ok(account)
+    }
+
+    /// The first half of `open`, and `read` is the second. An account is too large to move for
+    /// free, so the commands put it in its place between the two.
+    #[inline(always)]
+    pub(crate) fn unread(rule: &'a Rule, clock: Micros) -> Self {
+        Self {
             rule,
-            meter,
-            header,
-            value: value.unwrap_or_default(),
-            body,
+            meter: AnyMeter::Bucket(Bucket::EMPTY),
+            header: Header::new(rule.shape.kind()),
+            value: &[],
+            body: None,
             clock,
-            now,
+            now: Moment::new(clock, 0),
             meter_changed: false,
             header_changed: false,
-        };
-        if written_at > clock {
-            account.reopen_ahead(written_at)?;
         }
-        Ok(account)
+    }
+
+    #[inline(always)]
+    pub(crate) fn read(&mut self, value: Option<&'a [u8]>) -> Result<(), Foreign> {
+        let mut written_at = 0;
+        if let Some(value) = value {
+            self.value = value;
+            self.body = Header::strip_plain(self.header.kind, value);
+            if self.body.is_none() {
+                match self.read_header() {
+                    Ok(banned_at) => written_at = banned_at,
+                    Err(foreign) => return self.adopt_cell_key().ok_or(foreign),
+                }
+            }
+        }
+        written_at = written_at.max(self.open_meter()?);
+        if written_at > self.clock {
+            self.reopen_ahead(written_at)?;
+        }
+        Ok(())
+    }
+
+    /// Returns when the ban was set, if there is one.
+    #[inline(never)]
+    fn read_header(&mut self) -> Result<Micros, Foreign> {
+        let (header, body) = Header::read(self.value)?;
+        if header.kind != self.header.kind {
+            return Err(Foreign::Other(header.kind));
+        }
+        (self.header, self.body) = (header, Some(body));
+        Ok(header.ban.map_or(0, |ban| ban.since * 1000))
+    }
+
+    #[cold]
+    fn adopt_cell_key(&mut self) -> Option<()> {
+        self.meter = AnyMeter::Bucket(Bucket::adopt_cell_key(self.value, self.rule, self.now)?);
+        Some(())
+    }
+
+    /// Returns when the key was last charged.
+    #[inline(always)]
+    fn open_meter(&mut self) -> Result<Micros, Foreign> {
+        (self.meter.open(self.body, self.rule, self.now)).ok_or(Foreign::Damaged)
     }
 
     /// Time stands still for a key that is a little ahead of the clock, and so a step back neither
@@ -81,8 +111,7 @@ impl<'a> Account<'a> {
             (self.meter_changed, self.header_changed) = (true, true);
         }
         self.now = Moment::new(self.clock.max(written_at - moved_by * 1000), moved_by);
-        self.meter = AnyMeter::open(self.body, self.rule, self.now).ok_or(Foreign::Damaged)?;
-        Ok(())
+        self.open_meter().map(drop)
     }
 
     /// The units in use, rounded up.
@@ -94,12 +123,14 @@ impl<'a> Account<'a> {
     /// How long until usage is within `level`; 0 if it is now.
     #[inline(always)]
     pub fn time_to(&self, level: u64) -> Millis {
-        millis_up(self.falls_to(level) - self.clock)
+        self.falls_to(level)
+            .map_or(0, |at| millis_up(at - self.clock))
     }
 
+    /// When usage will be within `level`, unless it is now.
     #[inline(always)]
-    fn falls_to(&self, level: u64) -> Micros {
-        with_meter!(&self.meter, m => if m.used() > level { m.falls_to(level) } else { self.clock })
+    fn falls_to(&self, level: u64) -> Option<Micros> {
+        with_meter!(&self.meter, m => (m.used() > level).then(|| m.falls_to(level)))
     }
 
     /// How long the ban has to run; 0 if there is none.
@@ -186,7 +217,7 @@ impl<'a> Account<'a> {
     /// Fills the empty `edit` with the changes to a key whose expiry is `expiry`.
     #[inline(always)]
     pub fn write(&mut self, expiry: Option<Millis>, edit: &mut Edit) {
-        let mut fresh_at = millis_up(self.falls_to(0));
+        let mut fresh_at = self.falls_to(0).map_or(self.clock / 1000, millis_up);
         let mut keep_until = 0;
         if self.header.ban.is_some() || self.header.steps.is_some() {
             keep_until = self.tidy_header(expiry, fresh_at);

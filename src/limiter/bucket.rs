@@ -70,6 +70,19 @@ fn decode(body: &[u8]) -> Option<(Micros, u64, u64)> {
 }
 
 impl Bucket {
+    /// A bucket that holds nothing, to stand in until a meter is opened.
+    pub const EMPTY: Self = Self {
+        capacity: 0,
+        rate: Rate {
+            units: 1,
+            micros: 1,
+        },
+        charged_at: 0,
+        now: 0,
+        used: 0,
+        slack: 0,
+    };
+
     #[inline(always)]
     pub fn open(body: Option<&[u8]>, capacity: u64, rate: Rate, now: Moment) -> Option<Self> {
         let (charged_at, whole, fraction) = match body {

@@ -1,7 +1,5 @@
 //! Little-endian integers of 1 to 8 bytes, and division at the width that the values need.
 
-use arrayvec::ArrayVec;
-
 use super::MAX_UNITS;
 use super::time::Millis;
 
@@ -32,24 +30,34 @@ impl Reader<'_> {
 }
 
 /// The first bytes of a value, built field by field.
-#[derive(Debug, Default)]
-pub struct Front(ArrayVec<u8, { Front::CAPACITY }>);
+#[derive(Debug)]
+pub struct Front {
+    /// Room for the longest header (52), the longest front of a body (118) and a spare word.
+    buffer: [u8; 178],
+    len: usize,
+}
+
+impl Default for Front {
+    #[inline(always)]
+    fn default() -> Self {
+        Self {
+            buffer: [0; 178],
+            len: 0,
+        }
+    }
+}
 
 impl Front {
-    /// Room for the longest header (52), the longest front of a body (118) and one spare word.
-    const CAPACITY: usize = 184;
-
     #[inline(always)]
     pub fn bytes(&mut self, bytes: &[u8]) {
-        let fitted = self.0.try_extend_from_slice(bytes).is_ok();
-        debug_assert!(fitted, "a front is longer than its capacity");
+        overwrite(&mut self.buffer, self.len, bytes);
+        self.len += bytes.len();
     }
 
     #[inline(always)]
     pub fn uint(&mut self, value: u64, width: usize) {
-        let end = self.0.len() + width;
-        self.bytes(&value.to_le_bytes());
-        self.0.truncate(end);
+        overwrite(&mut self.buffer, self.len, &value.to_le_bytes());
+        self.len += width;
     }
 
     #[inline(always)]
@@ -64,12 +72,22 @@ impl Front {
 
     #[inline(always)]
     pub fn truncate(&mut self, len: usize) {
-        self.0.truncate(len);
+        self.len = self.len.min(len);
     }
 
     #[inline(always)]
     pub fn as_slice(&self) -> &[u8] {
-        &self.0
+        self.buffer.get(..self.len).unwrap_or_default()
+    }
+}
+
+/// Puts `bytes` at `offset` in `value`, which has room for them.
+#[inline(always)]
+pub fn overwrite(value: &mut [u8], offset: usize, bytes: &[u8]) {
+    let range = value.get_mut(offset..offset + bytes.len());
+    debug_assert!(range.is_some(), "a range lies outside its value");
+    if let Some(range) = range {
+        range.copy_from_slice(bytes);
     }
 }
 

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::Millis;
-use super::codec::Front;
+use super::codec::{Front, overwrite};
 
 /// What a meter writes. The bytes that it leaves out stay as they are.
 #[derive(Debug, Default)]
@@ -47,20 +47,14 @@ impl Edit {
         ]
     }
 
-    /// Writes the ranges into `value`, which is `len` bytes long.
-    #[inline(always)]
-    pub fn paint(&self, value: &mut [u8]) {
-        for (offset, bytes) in self.ranges() {
-            overwrite(value, offset, bytes);
-        }
-    }
-
     /// Applies the edit to a value that is held outside a server.
     pub fn apply(&self, value: &mut Vec<u8>) {
         if self.resizes {
             *value = vec![0; self.len];
         }
-        self.paint(value);
+        for (offset, bytes) in self.ranges() {
+            overwrite(value, offset, bytes);
+        }
     }
 
     /// Makes the patch the whole body, for when a header of another length displaces it.
@@ -73,17 +67,5 @@ impl Edit {
         overwrite(&mut body, draft.patch_at, &draft.patch);
         draft.front.truncate(self.header_len);
         (draft.patch_at, draft.patch) = (0, body.into());
-    }
-}
-
-#[inline(always)]
-fn overwrite(value: &mut [u8], offset: usize, bytes: &[u8]) {
-    if bytes.is_empty() {
-        return;
-    }
-    let range = value.get_mut(offset..offset + bytes.len());
-    debug_assert!(range.is_some(), "a range lies outside its value");
-    if let Some(range) = range {
-        range.copy_from_slice(bytes);
     }
 }

@@ -54,6 +54,12 @@ impl Header {
         }
     }
 
+    /// The body of `value`, if its header is that of `kind` with no ban and no steps.
+    #[inline(always)]
+    pub fn strip_plain(kind: Kind, value: &[u8]) -> Option<&[u8]> {
+        value.strip_prefix(&Self::new(kind).start())
+    }
+
     /// Splits `value` into its header and its body.
     #[inline(always)]
     pub fn read(value: &[u8]) -> Result<(Self, &[u8]), Foreign> {
@@ -77,11 +83,15 @@ impl Header {
     }
 
     #[inline(always)]
-    pub fn write(&self, front: &mut Front) {
-        let tag =
-            self.kind as u8 | self.ban.map_or(0, |_| HAS_BAN) | self.steps.map_or(0, |_| HAS_STEPS);
+    fn start(&self) -> [u8; 4] {
+        let flags = self.ban.map_or(0, |_| HAS_BAN) | self.steps.map_or(0, |_| HAS_STEPS);
         let [first, second] = MAGIC;
-        front.bytes(&[first, second, VERSION, tag]);
+        [first, second, VERSION, self.kind as u8 | flags]
+    }
+
+    #[inline(always)]
+    pub fn write(&self, front: &mut Front) {
+        front.bytes(&self.start());
         if let Some(ban) = &self.ban {
             ban.write(front);
         }

@@ -85,6 +85,7 @@ macro_rules! meters {
             }
         }
 
+        #[repr(u8)]
         pub enum AnyMeter<'a> {
             $($name($meter),)*
         }
@@ -110,17 +111,23 @@ meters! {
 }
 
 impl<'a> AnyMeter<'a> {
-    /// Opens `body`, or a fresh meter if there is none. Fails on a damaged body.
+    /// Becomes the meter of `body`, or a fresh one if there is none, and returns when it was last
+    /// charged. Fails on a damaged body.
     #[inline(always)]
-    pub fn open(body: Option<&'a [u8]>, rule: &Rule, now: Moment) -> Option<Self> {
+    pub fn open(&mut self, body: Option<&'a [u8]>, rule: &Rule, now: Moment) -> Option<Micros> {
         let limit = rule.limit;
-        Some(match rule.shape {
-            Shape::Bucket(rate) => Self::Bucket(Bucket::open(body, limit, rate, now)?),
-            Shape::Sliding(window) => Self::Sliding(Sliding::open(body, limit, window, now)?),
-            Shape::Counter(window) => Self::Counter(Counter::open(body, window, now)?),
-            Shape::Fixed(schedule) => Self::Fixed(Fixed::open(body, schedule, now)?),
-            Shape::Leases(ttl, id) => Self::Leases(Leases::open(body, limit, ttl, id, now)?),
-        })
+        match rule.shape {
+            Shape::Bucket(rate) => *self = Self::Bucket(Bucket::open(body, limit, rate, now)?),
+            Shape::Sliding(window) => {
+                *self = Self::Sliding(Sliding::open(body, limit, window, now)?)
+            }
+            Shape::Counter(window) => *self = Self::Counter(Counter::open(body, window, now)?),
+            Shape::Fixed(schedule) => *self = Self::Fixed(Fixed::open(body, schedule, now)?),
+            Shape::Leases(ttl, id) => {
+                *self = Self::Leases(Leases::open(body, limit, ttl, id, now)?)
+            }
+        }
+        Some(with_meter!(self, m => m.charged_at()))
     }
 }
 

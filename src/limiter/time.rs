@@ -56,6 +56,10 @@ impl Moment {
 
 /// A length in whole milliseconds, rounded up; 0 if it is negative.
 #[inline]
+#[expect(
+    clippy::manual_div_ceil,
+    reason = "half the instructions, and it cannot overflow"
+)]
 pub fn millis_up(length: Micros) -> Millis {
-    length.max(0).cast_unsigned().div_ceil(1000).cast_signed()
+    ((length.max(0).cast_unsigned() + 999) / 1000).cast_signed()
 }

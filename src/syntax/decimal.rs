@@ -13,6 +13,16 @@ pub struct Decimal {
     exponent: i32,
 }
 
+/// The value of the digits that `text` starts with, and the rest. It is at most 19 bytes long.
+#[inline(always)]
+fn leading_digits(text: &[u8]) -> (u64, &[u8]) {
+    let (mut value, mut rest) = (0, text);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        (value, rest) = (value * 10 + u64::from(digit - b'0'), after);
+    }
+    (value, rest)
+}
+
 impl Decimal {
     pub const ONE: Self = Self {
         digits: 1,
@@ -22,28 +32,40 @@ impl Decimal {
     /// Reads the number that `text` starts with, and returns it with the rest.
     #[inline(always)]
     pub fn split(text: &[u8]) -> Option<(Self, &[u8])> {
-        let (mut digits, mut rest) = (0_u64, text);
-        while let [digit @ b'0'..=b'9', after @ ..] = rest
-            && text.len() - rest.len() < 18
-        {
-            (digits, rest) = (digits * 10 + u64::from(digit - b'0'), after);
+        if text.len() <= 19 {
+            let (digits, rest) = leading_digits(text);
+            if rest.len() < text.len() && !matches!(rest, [b'.' | b'e' | b'E', ..]) {
+                return Some((
+                    Self {
+                        digits,
+                        exponent: 0,
+                    },
+                    rest,
+                ));
+            }
         }
-        match rest {
-            _ if text.len() > MAX_LEN => None,
-            [b'.' | b'e' | b'E' | b'+' | b'0'..=b'9', ..] => Self::split_any(text),
-            _ if rest.len() == text.len() => None,
-            _ => Some((
-                Self {
-                    digits,
-                    exponent: 0,
-                },
-                rest,
-            )),
+        let (number, len) = Self::split_any(text)?;
+        Some((number, text.get(len..)?))
+    }
+
+    /// The whole number that all of `text` is.
+    #[inline(always)]
+    pub fn parse_whole(text: &[u8]) -> Option<u64> {
+        match (text.len(), leading_digits(text.get(..19).unwrap_or(text))) {
+            (1..=19, (whole, [])) => Some(whole),
+            _ => Self::parse_any_whole(text),
         }
     }
 
-    /// As `split`, for any number that is not a short run of digits.
-    fn split_any(text: &[u8]) -> Option<(Self, &[u8])> {
+    #[inline(never)]
+    fn parse_any_whole(text: &[u8]) -> Option<u64> {
+        let (number, _) = Self::split_any(text).filter(|&(_, len)| len == text.len())?;
+        number.whole()
+    }
+
+    /// As `split`, for any number that is not a short run of digits. Returns its length.
+    fn split_any(text: &[u8]) -> Option<(Self, usize)> {
+        let len = Some(text.len()).filter(|&len| len <= MAX_LEN)?;
         let mut number = Self {
             digits: 0,
             exponent: 0,
@@ -67,7 +89,7 @@ impl Decimal {
         while number.exponent < 0 && number.digits.is_multiple_of(10) {
             (number.digits, number.exponent) = (number.digits / 10, number.exponent + 1);
         }
-        seen.then_some((number, rest))
+        seen.then_some((number, len - rest.len()))
     }
 
     /// Appends the digits that `text` starts with, each changing the exponent by `step`. Returns

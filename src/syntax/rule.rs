@@ -71,7 +71,7 @@ pub fn parse_arguments<'a>(
         option => (1, option),
     };
     if let Some(option) = option {
-        options(&mut rule, option, &mut words)?;
+        rule = with_options(rule, option, words)?;
         if rule.options.shadow {
             return Err(SyntaxError::new(
                 "SHADOW applies only in a rule, as of RL.ALL",
@@ -95,7 +95,7 @@ pub fn parse_rule(text: &[u8]) -> Result<Rule<'_>, SyntaxError> {
     let &(algorithm, _) = named.ok_or_else(|| unknown_algorithm(first))?;
     let mut rule = numbers(algorithm, &mut words)?;
     if let Some(option) = words.next() {
-        options(&mut rule, option, &mut words)?;
+        rule = with_options(rule, option, words)?;
         if rule.options.block {
             return Err(SyntaxError::new(
                 "BLOCK applies only to RL.TOKENBUCKET and RL.LEAKYBUCKET",
@@ -170,13 +170,13 @@ const KEYWORDS: [(Keyword, &str); 9] = [
     (Keyword::Name, "name"),
 ];
 
-/// Reads `first` and all the words after it into `rule`.
-fn options<'a>(
-    rule: &mut Rule<'a>,
+/// Adds `first` and all the words after it to `rule`.
+fn with_options<'a>(
+    mut rule: Rule<'a>,
     first: &'a [u8],
-    words: &mut impl Words<'a>,
-) -> Result<(), SyntaxError> {
-    let Rule { shape, options, .. } = rule;
+    mut words: impl Words<'a>,
+) -> Result<Rule<'a>, SyntaxError> {
+    let Rule { shape, options, .. } = &mut rule;
     let (mut next, mut seen) = (Some(first), 0_u16);
     while let Some(word) = next {
         let known = KEYWORDS.iter().find(|(_, name)| is_word(word, name));
@@ -238,7 +238,7 @@ fn options<'a>(
         } if max_wait.is_none_or(|max| max > MAX_BLOCK) => {
             Err(misused("block", "needs a MAXWAIT of at most 1h"))
         }
-        _ => Ok(()),
+        _ => Ok(rule),
     }
 }
 

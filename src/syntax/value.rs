@@ -70,10 +70,7 @@ fn length((number, unit): (Decimal, Unit)) -> Option<Duration> {
 
 #[inline(always)]
 fn whole_below(bound: u64, text: &[u8]) -> Option<u64> {
-    match Decimal::split(text)? {
-        (number, []) => number.whole().filter(|&whole| whole < bound),
-        _ => None,
-    }
+    Decimal::parse_whole(text).filter(|&whole| whole < bound)
 }
 
 /// The error for a value that takes a unit.
@@ -154,20 +151,33 @@ pub fn rate(name: &str, text: &[u8]) -> Result<Rate, SyntaxError> {
 #[inline(always)]
 fn read_rate(text: &[u8]) -> Option<Rate> {
     let (amount, rest) = Decimal::split(text)?;
-    let millis = match rest.trim_ascii_start() {
-        _ if rest.is_empty() => SECOND,
-        [b'/', per @ ..] => {
-            let per = per.trim_ascii_start();
-            let given = match per.first()? {
-                first if first.is_ascii_alphabetic() => (Decimal::ONE, unit(per)?),
-                _ => quantity(per)?,
-            };
-            length(given)?.millis().cast_unsigned()
-        }
-        _ => return None,
+    let per = match rest {
+        [] => (Decimal::ONE, Unit::Absent),
+        [b'/', per @ ..] if !per.starts_with(b" ") => per_duration(per)?,
+        _ => spaced_per_duration(rest)?,
     };
+    let millis = length(per)?.millis().cast_unsigned();
     let (numerator, denominator) = amount.fraction(millis * 1000)?;
     Rate::new(numerator, denominator * millis * 1000)
+}
+
+/// What follows a rate's slash: a duration, or a unit alone.
+#[inline(always)]
+fn per_duration(text: &[u8]) -> Option<(Decimal, Unit)> {
+    match text.first()? {
+        b'A'.. => Some((Decimal::ONE, unit(text)?)),
+        _ => quantity(text),
+    }
+}
+
+/// As in `100 / minute`.
+#[cold]
+fn spaced_per_duration(text: &[u8]) -> Option<(Decimal, Unit)> {
+    per_duration(
+        text.trim_ascii_start()
+            .strip_prefix(b"/")?
+            .trim_ascii_start(),
+    )
 }
 
 /// Unix milliseconds.
