@@ -109,11 +109,11 @@ impl Bucket {
         let (Shape::Bucket(rate), true) = (rule.shape, rule.options.adopt_cell_key) else {
             return None;
         };
-        let digits = str::from_utf8(value).ok()?;
-        let full_at = digits.parse::<u64>().ok()?;
-        if value.len() != SHORTEST_VALUE || full_at < 10_u64.pow(18) {
-            return None;
-        }
+        let digits = str::from_utf8(<&[u8; SHORTEST_VALUE]>::try_from(value).ok()?).ok()?;
+        let full_at = digits
+            .parse::<u64>()
+            .ok()
+            .filter(|&nanos| nanos >= 10_u64.pow(18))?;
         let nanos = full_at.saturating_sub(now.micros.cast_unsigned().saturating_mul(1000));
         let mut bucket = Self::open(None, rule.limit, rate, now)?;
         bucket.set_usage(product(nanos, rate.units) / 1000);

@@ -76,37 +76,30 @@ impl Counts {
         )
     }
 
-    /// Dates every charge in the last `windows` windows at the last charge.
-    fn fold_in(&mut self, windows: Millis) {
-        let start = self.start_of_window(self.charged_at) - (windows - 1) * self.window.millis();
-        let since = self.fold.filter(|fold| fold.dated >= start);
+    /// Dates every charge at the last one, with `previous` standing for the previous count.
+    #[cold]
+    fn fold_in(&mut self, previous: u64) {
+        let earlier = if self.previous > 0 {
+            self.window.millis()
+        } else {
+            0
+        };
+        let start = self.start_of_window(self.charged_at) - earlier;
+        let folded = self.fold.filter(|fold| fold.dated >= start);
         self.fold = Some(Fold {
-            since: since.map_or(start, |fold| fold.since),
+            since: folded.map_or(start, |fold| fold.since),
             dated: self.charged_at,
         });
+        (self.previous, self.current) = (0, (self.current + previous).min(MAX_UNITS));
     }
 
-    #[cold]
-    fn change_window(&mut self, window: Duration) {
-        self.fold_in(if self.previous > 0 { 2 } else { 1 });
-        self.current = (self.current + self.previous).min(MAX_UNITS);
-        (self.window, self.previous) = (window, 0);
-    }
-
-    /// Moves the counts back in time. If they land elsewhere in a window, the previous count is
-    /// scaled so that it weighs what it did.
+    /// Moves the counts back in time. If they land elsewhere in a window, the previous count would
+    /// weigh more or less, so it is folded in at the weight that it had.
     #[cold]
     fn move_back(&mut self, by: Millis) {
-        let left = |at| self.start_of_window(at) + self.window.millis() - at;
-        let (left_before, left_after) = (left(self.charged_at), left(self.charged_at - by));
-        if left_before != left_after {
-            let weight = self.weigh(self.previous, left_before);
-            let scaled = product(weight, self.window.millis().cast_unsigned())
-                / u128::from(left_after.max(1).cast_unsigned());
-            self.previous = scaled.min(MAX_UNITS.into()) as u64;
-            let shortfall = weight - self.weigh(self.previous, left_after);
-            self.current = (self.current + shortfall).min(MAX_UNITS);
-            self.fold_in(1);
+        if by % self.window.millis() != 0 {
+            let end = self.start_of_window(self.charged_at) + self.window.millis();
+            self.fold_in(self.weigh(self.previous, end - self.charged_at));
         }
         self.charged_at -= by;
         if let Some(fold) = &mut self.fold {
@@ -132,7 +125,8 @@ impl Counter {
             counts.move_back(now.moved_by);
         }
         if counts.window != window {
-            counts.change_window(window);
+            counts.fold_in(counts.previous);
+            counts.window = window;
         }
         let start = counts.start_of_window(now.millis);
         let mut counter = Self {

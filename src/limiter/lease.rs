@@ -133,7 +133,8 @@ impl<'a> Leases<'a> {
                 leases.own = Some((index, slot));
             }
         }
-        (leases.used <= MAX_LEASES).then_some(leases)
+        // Before the last charge, leases that had lapsed by then count too.
+        (leases.used <= MAX_LEASES || leases.charged_at() > now.micros).then_some(leases)
     }
 
     #[inline(always)]
