@@ -2,7 +2,6 @@
 
 use arrayvec::ArrayVec;
 use itoa::Buffer;
-use smallvec::SmallVec;
 
 use super::several::{Limits, charge_time, check_can_combine, parse_costs};
 use super::transact::{Limit, MAX_LIMITS, decide};
@@ -88,24 +87,30 @@ fn publish(name: &[u8], account: &Account, policies: &mut List, balances: &mut L
     balances.number(";t=", account.rises_in().seconds().unwrap_or(0));
 }
 
-/// A Structured Field list of strings with parameters.
+/// A Structured Field list of strings with parameters. An item is at most 130 bytes long.
 #[derive(Default)]
-struct List(SmallVec<[u8; 256]>);
+struct List(ArrayVec<u8, { MAX_LIMITS * 130 }>);
 
 impl List {
     /// Starts an item. Names hold nothing that needs escaping.
+    #[inline(always)]
     fn item(&mut self, name: &[u8]) -> &mut Self {
-        let opening: &[u8] = if self.0.is_empty() { b"\"" } else { b", \"" };
-        self.text(opening).text(name).text(b"\"")
+        if !self.0.is_empty() {
+            self.text(b", ");
+        }
+        self.text(b"\"").text(name).text(b"\"")
     }
 
+    #[inline(always)]
     fn number(&mut self, key: &str, value: u64) -> &mut Self {
         self.text(key.as_bytes())
             .text(Buffer::new().format(value).as_bytes())
     }
 
+    #[inline(always)]
     fn text(&mut self, text: &[u8]) -> &mut Self {
-        self.0.extend_from_slice(text);
+        let fitted = self.0.try_extend_from_slice(text).is_ok();
+        debug_assert!(fitted, "a header is longer than its buffer");
         self
     }
 }

@@ -6,13 +6,13 @@ use super::error::Error;
 use super::transact::{Limit, MAX_LIMITS, decide, transact};
 use crate::host::{Access, Arg, Call, ErrorReply};
 use crate::limiter::{Admission, Charge, Intent, MAX_UNITS, Millis, Row, Rule, Shape, Wait};
-use crate::syntax::{self, parse_rule};
+use crate::syntax::{self, read_rule};
 
 pub type Limits<'a, T> = ArrayVec<Limit<'a, T>, MAX_LIMITS>;
 
 /// Reads groups of `WIDTH` arguments into `limits`. Each is a key, a rule, and what `ask` reads.
 #[inline(always)]
-fn parse<'a, const WIDTH: usize, T>(
+fn parse<'a, const WIDTH: usize, T: Default>(
     args: &[Arg<'a>],
     usage: &str,
     limits: &mut Limits<'a, T>,
@@ -29,12 +29,14 @@ fn parse<'a, const WIDTH: usize, T>(
         let &[key, rule, ..] = group.as_slice() else {
             return Err(Error::arity(usage));
         };
-        let rule = parse_rule(rule.bytes()).map_err(|error| place(error.into()))?;
-        if groups.len() > 1 {
-            check_can_combine(&rule).map_err(place)?;
+        limits.push(Limit::new(key));
+        if let Some(limit) = limits.last_mut() {
+            read_rule(&mut limit.rule, rule.bytes()).map_err(|error| place(error.into()))?;
+            if groups.len() > 1 {
+                check_can_combine(&limit.rule).map_err(place)?;
+            }
+            limit.ask = ask(&limit.rule, group).map_err(place)?;
         }
-        let ask = ask(&rule, group).map_err(place)?;
-        limits.push(Limit { key, rule, ask });
     }
     Ok(())
 }

@@ -6,14 +6,16 @@ use super::error::Error;
 use super::transact::{Limit, decide};
 use crate::host::{Call, ErrorReply};
 use crate::limiter::{Algorithm, Intent, Row, Shape, Wait};
-use crate::syntax::parse_arguments;
+use crate::syntax::read_arguments;
 
 #[inline(always)]
 pub fn run(call: &mut Call, algorithm: Algorithm) -> Result<(), ErrorReply> {
     let [key, arguments @ ..] = call.args() else {
         return Err(Error::arity("a key and a limit").into());
     };
-    let (mut rule, cost) = parse_arguments(algorithm, arguments.iter().map(|arg| arg.bytes()))?;
+    let mut limits = [Limit::new(*key)];
+    let [Limit { rule, ask, .. }] = &mut limits;
+    *ask = read_arguments(rule, algorithm, arguments.iter().map(|arg| arg.bytes()))?;
     if let Shape::Leases(_, None) = rule.shape {
         return Err(Error::lease_without_id().into());
     }
@@ -22,11 +24,6 @@ pub fn run(call: &mut Call, algorithm: Algorithm) -> Result<(), ErrorReply> {
         rule.options.max_wait = Some(0);
     }
 
-    let limits = [Limit {
-        key: *key,
-        rule,
-        ask: cost,
-    }];
     let mut rows = ArrayVec::<Row, 1>::new();
     let (admission, ()) = decide(call, &limits, Intent::Charge, &mut rows, |_, _| ())?;
 

@@ -19,6 +19,18 @@ pub struct Limit<'a, T> {
     pub ask: T,
 }
 
+impl<'a, T: Default> Limit<'a, T> {
+    /// A limit whose rule and ask are yet to be read.
+    #[inline(always)]
+    pub fn new(key: Arg<'a>) -> Self {
+        Self {
+            key,
+            rule: Rule::default(),
+            ask: T::default(),
+        }
+    }
+}
+
 /// The string that `key` holds, or `None` if it is missing.
 #[inline(always)]
 pub fn read<'k>(key: &'k Key) -> Result<Option<&'k [u8]>, Error> {

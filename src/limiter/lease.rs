@@ -8,9 +8,11 @@
 //! Each call scans the slots and writes one of them. Nothing at the front has to change with it:
 //! while leases share one time to live, the last charge is the latest lapse less that time.
 
+use std::hint::select_unpredictable;
+
 use siphasher::sip128::SipHasher24;
 
-use super::codec::Reader;
+use super::codec::{Reader, overwrite};
 use super::edit::Draft;
 use super::meter::Meter;
 use super::time::Moment;
@@ -34,43 +36,57 @@ impl LeaseId {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Slot {
-    id: LeaseId,
-    cost: u64,
-    lapses_at: Millis,
+/// When a lease lapses and what it costs, in one word that orders by the time.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Term(u64);
+
+impl Term {
+    const MAX_COST: u64 = 0xFFFF;
+
+    #[inline(always)]
+    fn new(lapses_at: Millis, cost: u64) -> Self {
+        Self(lapses_at.max(0).cast_unsigned() << 16 | cost)
+    }
+
+    #[inline(always)]
+    fn of(slot: &Slot) -> Self {
+        Self(u64::from_le_bytes(
+            slot.last_chunk().copied().unwrap_or_default(),
+        ))
+    }
+
+    #[inline(always)]
+    fn lapses_at(self) -> Millis {
+        (self.0 >> 16).cast_signed()
+    }
+
+    #[inline(always)]
+    fn cost(self) -> u64 {
+        self.0 & Self::MAX_COST
+    }
+
+    /// The units held at `now`.
+    #[inline(always)]
+    fn held(self, now: Millis) -> u64 {
+        select_unpredictable(self > Self::new(now, Self::MAX_COST), self.cost(), 0)
+    }
 }
 
-impl Slot {
-    #[inline(always)]
-    fn decode(bytes: &[u8; SLOT_LEN]) -> Self {
-        let word = u64::from_le_bytes(bytes.last_chunk().copied().unwrap_or_default());
-        Self {
-            id: LeaseId(bytes.first_chunk().copied().unwrap_or_default()),
-            cost: word & 0xFFFF,
-            lapses_at: (word >> 16).cast_signed(),
-        }
-    }
+type Slot = [u8; SLOT_LEN];
 
-    #[inline(always)]
-    fn write(&self, draft: &mut Draft) {
-        let word = self.lapses_at.max(0).cast_unsigned() << 16 | self.cost;
-        draft.patch.extend_from_slice(&self.id.0);
-        draft.patch.extend_from_slice(&word.to_le_bytes());
-    }
-
-    /// The units that the slot holds at `now`.
-    #[inline(always)]
-    fn held(&self, now: Millis) -> u64 {
-        if self.lapses_at > now { self.cost } else { 0 }
-    }
+#[inline(always)]
+fn slot(id: &[u8], term: Term) -> Slot {
+    let mut slot = [0; SLOT_LEN];
+    overwrite(&mut slot, 0, id.get(..16).unwrap_or_default());
+    overwrite(&mut slot, 16, &term.0.to_le_bytes());
+    slot
 }
 
 #[derive(Clone, Copy, Default)]
 struct Table<'a> {
     charged_at: Millis,
     shared_ttl: Millis,
-    slots: &'a [[u8; SLOT_LEN]],
+    slots: &'a [Slot],
 }
 
 /// All times here are on the stored scale, which is `moved_by` ahead of the caller's.
@@ -82,12 +98,12 @@ pub struct Leases<'a> {
     now: Millis,
     moved_by: Millis,
     used: u64,
-    /// The latest lapse in any slot, released or not.
-    latest: Millis,
-    /// The caller's live slot.
-    own: Option<(usize, Slot)>,
-    /// What the caller's slot becomes.
-    change: Option<Slot>,
+    /// The latest term in any slot, released or not.
+    latest: Term,
+    /// The caller's live slot, and its term.
+    own: Option<(usize, Term)>,
+    /// The caller's new term.
+    change: Option<Term>,
 }
 
 #[inline(always)]
@@ -105,6 +121,28 @@ fn decode(body: &[u8]) -> Option<Table<'_>> {
     })
 }
 
+/// The units held, the latest term, and the live slot of `id`.
+#[inline(never)]
+fn scan(slots: &[Slot], id: LeaseId, now: Millis) -> (u64, Term, Option<(usize, Term)>) {
+    let (mut used, mut latest, mut own) = (0, Term::default(), None);
+    for (index, slot) in slots.iter().enumerate() {
+        let term = Term::of(slot);
+        used += term.held(now);
+        latest = Term(latest.0.max(term.0));
+        if slot.first_chunk::<4>() == id.0.first_chunk() {
+            note_own(&mut own, index, slot, id, now);
+        }
+    }
+    (used, latest, own)
+}
+
+#[cold]
+fn note_own(own: &mut Option<(usize, Term)>, index: usize, slot: &Slot, id: LeaseId, now: Millis) {
+    if slot.starts_with(&id.0) && Term::of(slot).held(now) > 0 {
+        *own = Some((index, Term::of(slot)));
+    }
+}
+
 impl<'a> Leases<'a> {
     #[inline]
     pub fn open(
@@ -114,47 +152,40 @@ impl<'a> Leases<'a> {
         id: Option<LeaseId>,
         now: Moment,
     ) -> Option<Self> {
-        let mut leases = Self {
-            table: body.map_or(Some(Table::default()), decode)?,
+        let table = body.map_or(Some(Table::default()), decode)?;
+        let (id, stored_now) = (id.unwrap_or_default(), now.millis + now.moved_by);
+        let (used, latest, own) = scan(table.slots, id, stored_now);
+        let leases = Self {
+            table,
             limit,
             ttl: ttl.millis(),
-            id: id.unwrap_or_default(),
-            now: now.millis + now.moved_by,
+            id,
+            now: stored_now,
             moved_by: now.moved_by,
-            used: 0,
-            latest: 0,
-            own: None,
+            used,
+            latest,
+            own,
             change: None,
         };
-        for (index, slot) in leases.slots().enumerate() {
-            leases.used += slot.held(leases.now);
-            leases.latest = leases.latest.max(slot.lapses_at);
-            if slot.id == leases.id && slot.held(leases.now) > 0 {
-                leases.own = Some((index, slot));
-            }
-        }
         // Before the last charge, leases that had lapsed by then count too.
         (leases.used <= MAX_LEASES || leases.charged_at() > now.micros).then_some(leases)
     }
 
+    /// The slots that the change leaves alone.
     #[inline(always)]
-    fn slots(&self) -> impl Iterator<Item = Slot> + use<'a> {
-        self.table.slots.iter().map(Slot::decode)
+    fn kept(&self) -> impl Iterator<Item = &'a Slot> + use<'a> {
+        let slots = self.table.slots;
+        let split =
+            (self.change.and(self.own)).and_then(|(index, _)| slots.split_at_checked(index));
+        let (before, from) = split.unwrap_or((slots, &[]));
+        before.iter().chain(from.get(1..).unwrap_or_default())
     }
 
-    /// The live leases, with the change made.
+    /// The terms of the live leases, with the change made.
     #[inline(always)]
-    fn live(&self) -> impl Iterator<Item = Slot> + use<'a> {
+    fn live(&self) -> impl Iterator<Item = Term> + use<'a> {
         let now = self.now;
-        let changed = self
-            .change
-            .and(self.own)
-            .map_or(usize::MAX, |(index, _)| index);
-        let kept = self
-            .slots()
-            .enumerate()
-            .filter(move |(index, _)| *index != changed);
-        (kept.map(|(_, slot)| slot).chain(self.change)).filter(move |slot| slot.held(now) > 0)
+        (self.kept().map(Term::of).chain(self.change)).filter(move |term| term.held(now) > 0)
     }
 
     /// The slot that takes the change, unless the table has to be made anew.
@@ -165,14 +196,14 @@ impl<'a> Leases<'a> {
             _ if self.moved_by > 0 => None,
             Some((index, _)) => Some(index),
             None if sparse => None,
-            None => self.slots().position(|slot| slot.held(self.now) == 0),
+            None => (self.table.slots.iter()).position(|slot| Term::of(slot).held(self.now) == 0),
         }
     }
 
     /// The time to live that dates a charge made now, or 0 if a slot outlasts this one.
     #[inline(always)]
     fn shared_ttl(&self) -> Millis {
-        if self.latest <= self.now + self.ttl {
+        if self.latest.lapses_at() <= self.now + self.ttl {
             self.ttl
         } else {
             0
@@ -189,9 +220,13 @@ impl<'a> Leases<'a> {
     #[cold]
     fn rebuild(&self, draft: &mut Draft) -> usize {
         draft.patch_at = FRONT_LEN;
-        for slot in self.live() {
-            let lapses_at = slot.lapses_at - self.moved_by;
-            Slot { lapses_at, ..slot }.write(draft);
+        let changed = self.change.map(|term| slot(&self.id.0, term));
+        for old in self.kept().chain(&changed) {
+            let term = Term::of(old);
+            if term.held(self.now) > 0 {
+                let moved = Term::new(term.lapses_at() - self.moved_by, term.cost());
+                draft.patch.extend_from_slice(&slot(old, moved));
+            }
         }
         let live = draft.patch.len() / SLOT_LEN;
         let mut slots = (2 * live).min(self.limit as usize).max(live).max(1);
@@ -213,7 +248,7 @@ impl Meter for Leases<'_> {
     fn charged_at(&self) -> Micros {
         let implied = match self.table.shared_ttl {
             0 => 0,
-            ttl => self.latest - ttl,
+            ttl => self.latest.lapses_at() - ttl,
         };
         (self.table.charged_at.max(implied) - self.moved_by) * 1000
     }
@@ -224,24 +259,25 @@ impl Meter for Leases<'_> {
     }
 
     fn falls_to(&self, level: u64) -> Micros {
-        let lapses = || self.live().map(|slot| slot.lapses_at);
-        let moment = match self.change {
-            Some(slot) if level == 0 && slot.cost > 0 && slot.lapses_at >= self.latest => {
-                Some(slot.lapses_at)
+        let last_to_go = match self.change {
+            Some(term) if level == 0 && term.cost() > 0 && term >= self.latest => term,
+            None if level == 0 && self.latest.cost() > 0 => self.latest,
+            _ if level == 0 => Term(self.live().fold(0, |latest, term| term.0.max(latest))),
+            _ if level + 1 == self.used => {
+                Term(self.live().fold(u64::MAX, |first, term| term.0.min(first)))
             }
-            _ if level == 0 => lapses().max(),
-            _ if level + 1 == self.used => lapses().min(),
             _ => {
-                let mut live: Vec<_> = self.live().map(|s| (s.lapses_at, s.cost)).collect();
-                live.sort_unstable_by_key(|&(lapses_at, _)| lapses_at);
+                let mut live: Vec<_> = self.live().collect();
+                live.sort_unstable();
                 let mut used = self.used;
-                live.into_iter().find_map(|(lapses_at, cost)| {
-                    used = used.saturating_sub(cost);
-                    (used <= level).then_some(lapses_at)
-                })
+                let last = live.into_iter().find(|term| {
+                    used = used.saturating_sub(term.cost());
+                    used <= level
+                });
+                last.unwrap_or_default()
             }
         };
-        (moment.unwrap_or(self.now) - self.moved_by) * 1000
+        (last_to_go.lapses_at() - self.moved_by) * 1000
     }
 
     fn period(&self) -> Millis {
@@ -256,34 +292,30 @@ impl Meter for Leases<'_> {
     #[inline(always)]
     fn charge(&mut self, units: u64, _ceiling: u64) -> bool {
         let cost = match self.own {
-            Some((_, slot)) => slot.cost,
+            Some((_, term)) => term.cost(),
             None if self.used + units > MAX_LEASES => return false,
             None => {
                 self.used += units;
                 units
             }
         };
-        self.change = Some(Slot {
-            id: self.id,
-            cost,
-            lapses_at: self.now + self.ttl,
-        });
+        self.change = Some(Term::new(self.now + self.ttl, cost));
         true
     }
 
     /// Releases the caller's lease, whatever it cost.
     #[inline]
     fn refund(&mut self, _units: u64, _charge: Charge) -> bool {
-        if let Some((_, slot)) = self.own {
-            self.used -= slot.cost;
-            self.change = Some(Slot { cost: 0, ..slot });
+        if let Some((_, term)) = self.own {
+            self.used -= term.cost();
+            self.change = Some(Term::new(term.lapses_at(), 0));
         }
         self.own.is_some()
     }
 
     #[inline]
     fn store(&self, draft: &mut Draft) -> usize {
-        let (Some(slot), Some(index)) = (self.change, self.place()) else {
+        let (Some(term), Some(index)) = (self.change, self.place()) else {
             return FRONT_LEN + self.rebuild(draft) * SLOT_LEN;
         };
         let Table {
@@ -292,11 +324,11 @@ impl Meter for Leases<'_> {
             slots,
         } = self.table;
         let dated = self.shared_ttl() == shared_ttl && (shared_ttl > 0 || charged_at == self.now);
-        if slot.cost > 0 && !dated {
+        if term.cost() > 0 && !dated {
             self.write_front(self.shared_ttl(), slots.len(), draft);
         }
         draft.patch_at = FRONT_LEN + index * SLOT_LEN;
-        slot.write(draft);
+        draft.patch.extend_from_slice(&slot(&self.id.0, term));
         FRONT_LEN + slots.len() * SLOT_LEN
     }
 }

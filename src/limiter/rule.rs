@@ -76,6 +76,19 @@ pub struct Rule<'a> {
     pub options: Options<'a>,
 }
 
+/// A limit of nothing.
+impl Default for Rule<'_> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self {
+            algorithm: Algorithm::Sliding,
+            limit: 0,
+            shape: Shape::Sliding(Duration::MIN),
+            options: Options::default(),
+        }
+    }
+}
+
 impl Rule<'_> {
     /// Whether an allowed call may be told to wait.
     #[inline]

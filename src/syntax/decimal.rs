@@ -97,15 +97,16 @@ impl Decimal {
     #[inline(always)]
     fn take_digits<'a>(&mut self, text: &'a [u8], step: i32) -> (bool, &'a [u8]) {
         let mut rest = text;
-        while let [digit @ b'0'..=b'9', after @ ..] = rest {
-            if self.digits < 10_u64.pow(18) {
-                self.digits = self.digits * 10 + u64::from(digit - b'0');
-                self.exponent += step;
-            } else {
-                self.exponent += step + 1;
-            }
-            rest = after;
+        while let [digit @ b'0'..=b'9', after @ ..] = rest
+            && self.digits < 10_u64.pow(18)
+        {
+            (self.digits, rest) = (self.digits * 10 + u64::from(digit - b'0'), after);
         }
+        let kept = text.len() - rest.len();
+        while let [b'0'..=b'9', after @ ..] = rest {
+            (self.exponent, rest) = (self.exponent + step + 1, after);
+        }
+        self.exponent += step * kept as i32;
         (rest.len() < text.len(), rest)
     }
 

@@ -6,7 +6,7 @@ mod rule;
 mod value;
 
 pub use error::{SyntaxError, quoted};
-pub use rule::{parse_arguments, parse_rule};
+pub use rule::{parse_rule, read_arguments, read_rule};
 pub use value::{charge_time, count, delta, duration_with_unit, lease_id, moment};
 
 /// Whether `text` is `word`, which is in lower-case letters, in any letter case.

@@ -44,10 +44,13 @@ struct Text<'a>(&'a [u8]);
 impl<'a> Words<'a> for Text<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
-        let text = self.0.trim_ascii_start();
-        let end = text.iter().position(u8::is_ascii_whitespace);
+        // Spaces, tabs and line ends part words, as all control characters do.
+        while let [..=b' ', rest @ ..] = self.0 {
+            self.0 = rest;
+        }
+        let end = self.0.iter().position(|&byte| byte <= b' ');
         let word;
-        (word, self.0) = text.split_at_checked(end.unwrap_or(text.len()))?;
+        (word, self.0) = self.0.split_at_checked(end.unwrap_or(self.0.len()))?;
         (!word.is_empty()).then_some(word)
     }
 
@@ -56,14 +59,16 @@ impl<'a> Words<'a> for Text<'a> {
     }
 }
 
-/// Reads a one-limit command's arguments after its key: the rule and the cost.
+/// Reads a one-limit command's arguments after its key into `rule`, and returns the cost. A rule is
+/// too large to move for free, so the commands have it read where they need it.
 #[inline(always)]
-pub fn parse_arguments<'a>(
+pub fn read_arguments<'a>(
+    rule: &mut Rule<'a>,
     algorithm: Algorithm,
     arguments: impl Iterator<Item = &'a [u8]>,
-) -> Result<(Rule<'a>, u64), SyntaxError> {
+) -> Result<u64, SyntaxError> {
     let mut words = Arguments(arguments);
-    let mut rule = numbers(algorithm, &mut words)?;
+    read_numbers(rule, algorithm, &mut words)?;
     let (cost, option) = match words.next() {
         Some(word) if !word.first().is_some_and(u8::is_ascii_alphabetic) => {
             (value::count("cost", word)?, words.next())
@@ -71,19 +76,17 @@ pub fn parse_arguments<'a>(
         option => (1, option),
     };
     if let Some(option) = option {
-        rule = with_options(rule, option, words)?;
+        read_options(rule, option, words)?;
         if rule.options.shadow {
-            return Err(SyntaxError::new(
-                "SHADOW applies only in a rule, as of RL.ALL",
-            ));
+            return Err(misused("shadow", "applies only in a rule, as of RL.ALL"));
         }
     }
-    Ok((rule, cost))
+    Ok(cost)
 }
 
-/// Reads a rule that is one argument, such as `sliding 5 15m ban 1h`.
+/// Reads a rule that is one argument, such as `sliding 5 15m ban 1h`, into `rule`.
 #[inline(always)]
-pub fn parse_rule(text: &[u8]) -> Result<Rule<'_>, SyntaxError> {
+pub fn read_rule<'a>(rule: &mut Rule<'a>, text: &'a [u8]) -> Result<(), SyntaxError> {
     if text.len() > MAX_RULE_LEN {
         return Err(SyntaxError::invalid("rule", "at most 2048 bytes", text));
     }
@@ -93,16 +96,23 @@ pub fn parse_rule(text: &[u8]) -> Result<Rule<'_>, SyntaxError> {
         .iter()
         .find(|(_, name)| is_word(first, name));
     let &(algorithm, _) = named.ok_or_else(|| unknown_algorithm(first))?;
-    let mut rule = numbers(algorithm, &mut words)?;
+    read_numbers(rule, algorithm, &mut words)?;
     if let Some(option) = words.next() {
-        rule = with_options(rule, option, words)?;
+        read_options(rule, option, words)?;
         if rule.options.block {
-            return Err(SyntaxError::new(
-                "BLOCK applies only to RL.TOKENBUCKET and RL.LEAKYBUCKET",
+            return Err(misused(
+                "block",
+                "applies only to RL.TOKENBUCKET and RL.LEAKYBUCKET",
             ));
         }
     }
-    Ok(rule)
+    Ok(())
+}
+
+/// As `read_rule`, into a new rule.
+pub fn parse_rule(text: &[u8]) -> Result<Rule<'_>, SyntaxError> {
+    let mut rule = Rule::default();
+    read_rule(&mut rule, text).map(|()| rule)
 }
 
 #[cold]
@@ -114,7 +124,11 @@ fn unknown_algorithm(word: &[u8]) -> SyntaxError {
 
 /// Reads the two numbers that every algorithm takes.
 #[inline(always)]
-fn numbers<'a>(algorithm: Algorithm, words: &mut impl Words<'a>) -> Result<Rule<'a>, SyntaxError> {
+fn read_numbers<'a>(
+    rule: &mut Rule<'a>,
+    algorithm: Algorithm,
+    words: &mut impl Words<'a>,
+) -> Result<(), SyntaxError> {
     let (limit_text, span) = (words.value(), words.value());
     let bucket = matches!(algorithm, Algorithm::TokenBucket | Algorithm::LeakyBucket);
     let limit = value::count(if bucket { "capacity" } else { "limit" }, limit_text)?;
@@ -137,12 +151,13 @@ fn numbers<'a>(algorithm: Algorithm, words: &mut impl Words<'a>) -> Result<Rule<
         }
         Algorithm::Lease => Shape::Leases(value::duration("ttl", span)?, None),
     };
-    Ok(Rule {
+    *rule = Rule {
         algorithm,
         limit,
         shape,
         options: Options::default(),
-    })
+    };
+    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -170,13 +185,13 @@ const KEYWORDS: [(Keyword, &str); 9] = [
     (Keyword::Name, "name"),
 ];
 
-/// Adds `first` and all the words after it to `rule`.
-fn with_options<'a>(
-    mut rule: Rule<'a>,
+/// Reads `first` and all the words after it.
+fn read_options<'a>(
+    rule: &mut Rule<'a>,
     first: &'a [u8],
     mut words: impl Words<'a>,
-) -> Result<Rule<'a>, SyntaxError> {
-    let Rule { shape, options, .. } = &mut rule;
+) -> Result<(), SyntaxError> {
+    let Rule { shape, options, .. } = rule;
     let (mut next, mut seen) = (Some(first), 0_u16);
     while let Some(word) = next {
         let known = KEYWORDS.iter().find(|(_, name)| is_word(word, name));
@@ -238,7 +253,7 @@ fn with_options<'a>(
         } if max_wait.is_none_or(|max| max > MAX_BLOCK) => {
             Err(misused("block", "needs a MAXWAIT of at most 1h"))
         }
-        _ => Ok(rule),
+        _ => Ok(()),
     }
 }
 
