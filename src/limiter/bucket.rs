@@ -165,11 +165,12 @@ impl Meter for Bucket {
 
     #[inline]
     fn refund(&mut self, units: u64, charge: Charge) -> bool {
-        // By then the charge has drained, and the refund would free someone else's.
-        let too_old = |at: Millis| {
-            self.rate.drained((self.now / 1000 - at) * 1000) >= self.rate.scaled(self.capacity)
+        // The refund of a charge that has drained, or was never made, would free someone else's.
+        let gone = |at: Millis| {
+            let age = (self.now / 1000 - at) * 1000;
+            age < 0 || self.rate.drained(age) >= self.rate.scaled(self.capacity)
         };
-        if self.used == 0 || matches!(charge, Charge::At(at) if too_old(at)) {
+        if self.used == 0 || matches!(charge, Charge::At(at) if gone(at)) {
             return false;
         }
         self.used = self.used.saturating_sub(units);

@@ -1,7 +1,7 @@
 //! The fixed window: one count, which ends with its window.
 //!
 //! ```text
-//! last charge: 6 | start of the count: 6 | count: 7 | period, if it starts at a first charge: 5
+//! last charge: 6 | counted since: 6 | count: 7 | period, if from a first charge: 5 | [start: 6]
 //! ```
 //!
 //! The count holds while the last charge lies in the present window, whatever the rule was then.
@@ -24,8 +24,10 @@ struct Stored {
     charged_at: Millis,
     /// No charge made before this is in the count.
     since: Millis,
+    /// Where a window that begins at a first charge starts: `since`, until its period changes.
+    start: Millis,
     count: u64,
-    /// The period of a window that starts at `since`; 0 for aligned windows.
+    /// The period of a window that begins at `start`; 0 for aligned windows.
     own_period: u64,
 }
 
@@ -38,13 +40,15 @@ pub struct Fixed {
 #[inline(always)]
 fn decode(body: &[u8]) -> Option<Stored> {
     let mut reader = Reader(body);
-    let stored = Stored {
+    let mut stored = Stored {
         charged_at: reader.millis()?,
         since: reader.millis()?,
         count: reader.units()?,
         own_period: reader.uint::<5>()?,
+        start: 0,
     };
-    (reader.0.is_empty() && stored.since <= stored.charged_at).then_some(stored)
+    stored.start = reader.millis().unwrap_or(stored.since);
+    (reader.0.is_empty() && stored.since.max(stored.start) <= stored.charged_at).then_some(stored)
 }
 
 impl Fixed {
@@ -56,6 +60,7 @@ impl Fixed {
         };
         state.charged_at -= now.moved_by;
         state.since -= now.moved_by;
+        state.start -= now.moved_by;
         let Schedule { period, anchor } = schedule;
         let (anchor, own_period) = match (anchor, period) {
             (Anchor::At(anchor), _) => (anchor, 0),
@@ -65,14 +70,14 @@ impl Fixed {
         let mut open_window = None;
         if own_period != 0 && state.count > 0 {
             if state.own_period != own_period {
-                state.since = state.charged_at;
+                state.start = state.charged_at;
             }
-            let window = period.window(state.since, state.since);
+            let window = period.window(state.start, state.start);
             open_window = (now.millis < window.end).then_some(window);
         }
         let window = open_window.unwrap_or_else(|| period.window(anchor, now.millis));
         if state.count == 0 || state.charged_at < window.start {
-            (state.since, state.count) = (window.start, 0);
+            (state.since, state.start, state.count) = (window.start, window.start, 0);
         }
         state.own_period = own_period;
         Some(Self {
@@ -134,6 +139,10 @@ impl Meter for Fixed {
         draft.front.millis(state.since.min(state.charged_at));
         draft.front.units(state.count);
         draft.front.uint(state.own_period, 5);
-        BODY_LEN
+        if state.start == state.since {
+            return BODY_LEN;
+        }
+        draft.front.millis(state.start);
+        BODY_LEN + 6
     }
 }
