@@ -1,0 +1,137 @@
+//! Keys that hold something else, and keys with unusual names.
+
+use redis::Value;
+
+use crate::support::{Client, Server, command};
+use crate::{RULES, one_limit};
+
+/// Every command that can be given `rule`, on the key `k`.
+fn calls(rule: &str) -> Vec<String> {
+    let mut calls = vec![one_limit(rule, "k", 1), format!("RL.BAN k \"{rule}\" 1m")];
+    calls.extend(["ALL", "PEEK", "HTTP"].map(|name| format!("RL.{name} k \"{rule}\" 1")));
+    match rule.split(' ').next().unwrap() {
+        "lease" => calls.push("RL.RELEASE k a".into()),
+        "leakybucket" => calls.push("CL.THROTTLE k 1 1 1".into()),
+        _ => calls.push(format!("RL.SETTLE k \"{rule}\" 1 *")),
+    }
+    calls
+}
+
+#[track_caller]
+fn assert_refused(client: &mut Client, calls: impl IntoIterator<Item = String>, holds: &str) {
+    let before = client.call("DEBUG DIGEST");
+    for call in calls {
+        let reply = client.call(&call);
+        assert!(
+            reply.starts_with(&format!("WRONGTYPE key holds {holds}")),
+            "{call} -> {reply}"
+        );
+    }
+    assert_eq!(client.call("DEBUG DIGEST"), before);
+}
+
+fn every_call() -> Vec<String> {
+    RULES
+        .into_iter()
+        .flat_map(calls)
+        .chain(["RL.RESET k".into()])
+        .collect()
+}
+
+#[test]
+fn other_types_and_text_are_named_and_left_alone() {
+    let (_server, mut client) = Server::frozen();
+    let text = "a string that is not a rate limiter";
+    for (make, holds) in [
+        ("RPUSH k a", "a list"),
+        ("HSET k a b", "a hash"),
+        ("SADD k a", "a set"),
+        ("ZADD k 1 a", "a sorted set"),
+        ("XADD k * a b", "a stream"),
+        ("SET k \"\"", text),
+        ("SET k \"some text that is as long as a limiter\"", text),
+        ("PFADD k a", text),
+        ("SETRANGE k 1000000 x", text),
+        ("SET k 17", text),
+    ] {
+        client.call("DEL k");
+        client.call(make);
+        assert_refused(&mut client, every_call(), holds);
+    }
+    assert_eq!(client.call("OBJECT ENCODING k"), "int");
+
+    // Arrays came with Redis 8.8, and are newer than the module API's bindings.
+    client.call("DEL k");
+    if client.version() >= (8, 8) {
+        assert_eq!(client.call("ARSET k 0 a"), "1");
+        assert_refused(&mut client, every_call(), "a type other than a string");
+    }
+}
+
+#[test]
+fn a_key_keeps_its_algorithm() {
+    let (_server, mut client) = Server::frozen();
+    let bucket = "a token or leaky bucket";
+    let names = [
+        bucket,
+        bucket,
+        "a sliding window",
+        "a sliding counter",
+        "a fixed window",
+        "leases",
+    ];
+    for (rule, name) in RULES.iter().zip(names) {
+        client.call("DEL k");
+        client.call(&one_limit(rule, "k", 1));
+        let others = RULES.iter().zip(names).filter(|(_, other)| *other != name);
+        assert_refused(&mut client, others.flat_map(|(rule, _)| calls(rule)), name);
+    }
+}
+
+#[test]
+fn cut_lengthened_and_newer_values_are_refused() {
+    let (_server, mut client) = Server::frozen();
+    for rule in RULES {
+        client.call("DEL k");
+        client.call(&one_limit(rule, "k", 1));
+        let Value::BulkString(sound) = client.value(&command("GET k")) else {
+            panic!("{rule} stored nothing");
+        };
+        let mut refuse = |value: &[u8], holds| {
+            client.call_bytes(&[b"SET", b"k", value]);
+            assert_refused(
+                &mut client,
+                calls(rule).into_iter().chain(["RL.RESET k".into()]),
+                holds,
+            );
+        };
+        for len in 0..sound.len() {
+            refuse(
+                &sound[..len],
+                if len < 19 { "a string" } else { "a damaged" },
+            );
+        }
+        refuse(&[&sound[..], b"\0"].concat(), "a damaged");
+        refuse(
+            &[&sound[..2], &[2], &sound[3..]].concat(),
+            "a rate limiter in a newer format",
+        );
+    }
+}
+
+#[test]
+fn key_names_are_any_bytes() {
+    let (_server, mut client) = Server::frozen();
+    let long = vec![0xAB; 100_000];
+    let names: [&[u8]; 7] = [b"", b"\xff", b"\xfe", b"a\0b", b"a\0c", b"%s\r\n", &long];
+    for rule in RULES {
+        for name in names {
+            let reply = client.call_bytes(&[b"RL.ALL", name, rule.as_bytes(), b"10"]);
+            assert!(reply.starts_with("1 0 0"), "{reply}");
+        }
+        assert_eq!(
+            client.call_bytes(&[&[b"RL.RESET".as_slice()], &names[..]].concat()),
+            "7"
+        );
+    }
+}
