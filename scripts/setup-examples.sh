@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Usage: setup-examples.sh VENV. Installs what the HTTP examples and their linters need, with
+# Python's packages in the virtual environment VENV.
+set -eo pipefail
+venv=$1
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/packages.sh
+. scripts/packages.sh
+
+missing=()
+python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+have npm || missing+=(nodejs npm)
+have luacheck || missing+=(lua-check)
+[ -e /usr/lib/nginx/modules/ngx_http_lua_module.so ] || missing+=(nginx libnginx-mod-http-lua)
+[ -e /usr/share/lua/5.1/nginx/redis.lua ] || missing+=(lua-nginx-redis)
+if [ ${#missing[@]} -gt 0 ]; then
+  if [ "$(package_manager)" != apt-get ]; then
+    echo "The examples' tests need these packages of Debian or Ubuntu: ${missing[*]}" >&2
+    exit 1
+  fi
+  install_packages "${missing[@]}"
+fi
+
+if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+  ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; then
+  echo "The examples need Python 3.11 and Node.js 20, or later, on the PATH." >&2
+  exit 1
+fi
+
+[ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
+"$venv/bin/pip" install --quiet --requirement examples/fastapi/requirements-dev.txt
+
+cd examples/express
+[ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --ignore-scripts
