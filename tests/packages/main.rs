@@ -1,0 +1,108 @@
+//! The archive and an install, each used as docs/install.md says, outside the checkout.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use support::Setup;
+
+const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Runs `command`, which must succeed, and returns what it printed.
+#[track_caller]
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?}:\n{errors}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// A program that runs in `folder`, and takes no settings from a `make` that runs the tests.
+fn program(name: &str, folder: impl AsRef<Path>) -> Command {
+    let mut command = Command::new(name);
+    command.current_dir(folder).env_remove("MAKEFLAGS");
+    command
+}
+
+#[track_caller]
+fn assert_answers(loadmodule_line: &str) {
+    let server = Setup::plain().with(loadmodule_line).start();
+    let reply = server.client().call("RL.TOKENBUCKET user:42 10 2/s");
+    assert_eq!(reply, "1 9 0");
+}
+
+/// Makes the archive in `folder`, checks its sum, unpacks it, and returns the folder that it held.
+fn unpack(folder: &Path) -> PathBuf {
+    run(program("make", CHECKOUT).arg("dist").env("DIST", folder));
+    let target = run(program("rustc", CHECKOUT).args(["--print", "host-tuple"]));
+    let name = format!("redis-rl-{}-{}", env!("CARGO_PKG_VERSION"), target.trim());
+    run(program("sha256sum", folder).args(["-c", &format!("{name}.tar.gz.sha256")]));
+    run(program("tar", folder).args(["-xzf", &format!("{name}.tar.gz")]));
+    folder.join(name)
+}
+
+#[test]
+#[ignore = "run by `make test-packages`"]
+fn the_archive_answers() {
+    let folder = TempDir::new().unwrap();
+    let unpacked = unpack(folder.path());
+    let licence = fs::read_to_string(unpacked.join("LICENSE")).unwrap();
+    assert_eq!(licence, include_str!("../../LICENSE"));
+    assert_answers(&format!("loadmodule {:?}", unpacked.join("libredis_rl.so")));
+}
+
+#[test]
+#[ignore = "run by `make test-packages`"]
+fn the_archive_needs_the_glibc_that_the_manual_states() {
+    let folder = TempDir::new().unwrap();
+    let headers = run(program("objdump", unpack(folder.path())).args(["-p", "libredis_rl.so"]));
+    let minor = |word: &str| {
+        word.strip_prefix("GLIBC_2.")?
+            .split('.')
+            .next()?
+            .parse()
+            .ok()
+    };
+    let newest: u32 = headers.split_whitespace().filter_map(minor).max().unwrap();
+    let claim = format!("needs glibc 2.{newest} or later");
+    let page = include_str!("../../docs/install.md");
+    assert!(page.contains(&claim), "this build {claim}");
+}
+
+#[test]
+#[ignore = "run by `make test-packages`"]
+fn an_install_from_a_clone_answers_once_the_clone_is_gone() {
+    let (clone, prefix) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    run(program("git", &clone).args(["clone", &format!("file://{CHECKOUT}"), "."]));
+    let prefix_setting = format!("PREFIX={}/with space", prefix.path().display());
+    let mut make = program("make", &clone);
+    make.env_remove("CARGO_TARGET_DIR");
+    let printed = run(make.args(["install", &prefix_setting]));
+    clone.close().unwrap();
+
+    let line = printed.lines().find(|line| line.starts_with("loadmodule "));
+    let library = prefix.path().join("with space/lib/redis-rl/libredis_rl.so");
+    assert_eq!(line, Some(format!("loadmodule {library:?}").as_str()));
+    assert_answers(line.unwrap());
+}
+
+#[test]
+#[ignore = "run by `make test-packages`"]
+fn the_dockerfile_copies_and_loads_what_make_install_writes() {
+    let root = TempDir::new().unwrap();
+    let mut make = program("make", CHECKOUT);
+    make.env_remove("PREFIX").env("DESTDIR", root.path());
+    let printed = run(make.arg("install"));
+    let library = printed.rsplit('"').nth(1).unwrap();
+    let folder = Path::new(library).parent().unwrap().display();
+
+    let dockerfile = include_str!("../../Dockerfile");
+    assert!(dockerfile.contains(&format!("COPY --from=build {folder} {folder}\n")));
+    assert!(dockerfile.contains(&format!(r#"CMD ["--loadmodule", "{library}"]"#)));
+    assert_answers(&format!("loadmodule {}{library}", root.path().display()));
+}
