@@ -1,7 +1,8 @@
 //! Making it safe to unload the module.
 //!
 //! The server frees a module's commands but keeps pointing at them: as each client's last command,
-//! in open transactions, and by name in ACL rules. Its next use of one of those crashes it.
+//! in open transactions, in pipelines that it has read ahead, and by name in ACL rules. Its next use
+//! of one of those crashes it.
 
 use std::ffi::{CStr, CString};
 use std::slice;
@@ -30,13 +31,20 @@ pub(super) unsafe fn prepare(context: Context, commands: &[&CStr]) -> Result<usi
     }
 
     let clients = ask(c"CLIENT", &["LIST"]).ok_or("CLIENT is renamed; restart the server")?;
+    // I/O threads read ahead at any time, so with them no client is known to be safe.
+    let threaded = ask(c"CONFIG", &["GET", "io-threads"]).is_none_or(|n| !n.ends_with("\n1\r\n"));
     let (mut at_risk, mut executing) = (Vec::new(), 0);
     for client in clients.lines() {
         let field = |name| client.split(' ').find_map(|word| word.strip_prefix(name));
         let queued = field("multi=").is_some_and(|count| !["-1", "0"].contains(&count));
-        match field("cmd=") {
-            Some("exec" | "module|unload") if queued => executing += 1,
-            Some(command) if queued || ours(command) => at_risk.extend(field("id=")),
+        let flagged = |any: [char; 2]| field("flags=").is_some_and(|flags| flags.contains(any));
+        let (replicates, held_up) = (flagged(['S', 'M']), flagged(['b', 'u']));
+        match field("cmd=").unwrap_or_default() {
+            "exec" | "module|unload" if queued => executing += 1,
+            "module|unload" if !held_up => {}
+            last if ours(last) || queued || (!replicates && (held_up || threaded)) => {
+                at_risk.extend(field("id="));
+            }
             _ => {}
         }
     }
