@@ -21,6 +21,15 @@ pub(super) unsafe fn prepare(context: Context, commands: &[&CStr]) -> Result<usi
     let ask = |command, words: &[&str]| unsafe { ask(context, command, words) };
     let ours = |name: &str| commands.iter().any(|c| c.to_bytes() == name.as_bytes());
 
+    let clients = ask(c"CLIENT", &["LIST"]).ok_or("CLIENT is renamed; restart the server")?;
+    // SAFETY: the caller vouches for the context.
+    let flags = unsafe { api!(RedisModule_GetContextFlags)(context) }.cast_unsigned();
+    let in_transaction = flags & raw::REDISMODULE_CTX_FLAGS_MULTI != 0;
+    if !in_transaction && !clients.contains(" cmd=module|unload ") {
+        // The server is shutting down, or undoing a load: nothing will use a freed command.
+        return Ok(0);
+    }
+
     let users = ask(c"ACL", &["LIST"]).unwrap_or_default();
     let words = users.split([' ', '(', ')', '|', '\r']);
     if words
@@ -30,7 +39,6 @@ pub(super) unsafe fn prepare(context: Context, commands: &[&CStr]) -> Result<usi
         return Err("an ACL rule names one of the module's commands; remove the rule first");
     }
 
-    let clients = ask(c"CLIENT", &["LIST"]).ok_or("CLIENT is renamed; restart the server")?;
     // I/O threads read ahead at any time, so with them no client is known to be safe.
     let threaded = ask(c"CONFIG", &["GET", "io-threads"]).is_none_or(|n| !n.ends_with("\n1\r\n"));
     let (mut at_risk, mut executing) = (Vec::new(), 0);
@@ -41,16 +49,14 @@ pub(super) unsafe fn prepare(context: Context, commands: &[&CStr]) -> Result<usi
         let (replicates, held_up) = (flagged(['S', 'M']), flagged(['b', 'u']));
         match field("cmd=").unwrap_or_default() {
             "exec" | "module|unload" if queued => executing += 1,
-            "module|unload" if !held_up => {}
+            "module|unload" | "module|loadex" | "shutdown" if !held_up => {}
             last if ours(last) || queued || (!replicates && (held_up || threaded)) => {
                 at_risk.extend(field("id="));
             }
             _ => {}
         }
     }
-    // SAFETY: the caller vouches for the context.
-    let flags = unsafe { api!(RedisModule_GetContextFlags)(context) }.cast_unsigned();
-    if executing > u32::from(flags & raw::REDISMODULE_CTX_FLAGS_MULTI != 0) {
+    if executing > u32::from(in_transaction) {
         return Err("a paused client has a transaction waiting; end the pause first");
     }
     for id in &at_risk {
