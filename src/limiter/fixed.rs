@@ -77,7 +77,7 @@ impl Fixed {
         }
         let window = open_window.unwrap_or_else(|| period.window(anchor, now.millis));
         if state.count == 0 || state.charged_at < window.start {
-            (state.since, state.start, state.count) = (window.start, window.start, 0);
+            (state.since, state.start, state.count) = (now.millis, now.millis, 0);
         }
         state.own_period = own_period;
         Some(Self {

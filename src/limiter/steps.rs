@@ -63,8 +63,9 @@ impl Steps {
         let before_move = at <= self.moved_from;
         let as_read = !before_move || (self.moved_to..=now).contains(&at);
         [
-            behind.then_some(self.dated),
+            (behind && self.dated >= at).then_some(self.dated),
             as_read.then_some(at),
+            (behind && self.dated < at).then_some(self.dated),
             before_move.then_some(at - (self.moved_from - self.moved_to)),
         ]
         .into_iter()
