@@ -177,7 +177,8 @@ impl Decimal {
             };
             let numerator = next(earlier.0, last.0);
             let Some(found) = numerator.zip(next(earlier.1, last.1).filter(|&d| fits(d))) else {
-                return (printed && last.0 > 0 && last.1 > 1).then_some(last);
+                let close = u128::from(last.0) * u128::from(u64::MAX / scale) >= 10_u128.pow(12);
+                return ((printed || close) && last.0 > 0 && last.1 > 1).then_some(last);
             };
             // The fraction is off by `rest / denominator` in the last digit.
             let reach = u128::from(found.1) * tolerance;
