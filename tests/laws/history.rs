@@ -1,0 +1,158 @@
+//! Random histories of one key in this process, under a clock that counts microseconds.
+
+use fastrand::Rng;
+use redis_rl::limiter::{self, Account, Charge, Duration, Intent, MAX_UNITS, Micros};
+use redis_rl::syntax::parse_rule;
+
+use crate::key::{Key, decide};
+use crate::model::{At, Call, Limit, Millis, Rule, Shape, Verb};
+use crate::random::FAMILIES;
+use crate::seeds::for_seeds;
+use crate::traffic::{Traffic, Weather};
+
+/// What a call did, and how it left the key.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Answer {
+    pub allowed: bool,
+    pub granted: i64,
+    pub wait: Millis,
+    pub remaining: i64,
+    pub used: i64,
+    pub replenished_in: Millis,
+    pub ban_left: Millis,
+}
+
+pub fn with_parsed<R>(rule: &Rule, act: impl FnOnce(&limiter::Rule) -> R) -> R {
+    act(&parse_rule(rule.to_string().as_bytes()).unwrap())
+}
+
+fn perform(account: &mut Account, verb: &Verb, units: i64) -> Answer {
+    let (size, mut answer) = (units.unsigned_abs(), Answer::default());
+    match verb {
+        Verb::One | Verb::All | Verb::Http => {
+            let admission = decide(account, size, Intent::Charge);
+            answer.allowed = admission.allowed;
+            answer.granted = admission.granted.cast_signed();
+            answer.wait = admission.wait.millis();
+        }
+        Verb::Settle(times) => match times[0] {
+            At::Time(0) => {}
+            _ if units >= 0 => account.charge(size, MAX_UNITS),
+            At::Time(at) => _ = account.refund(size, Charge::At(at)),
+            At::Newest => _ = account.refund(size, Charge::Newest),
+        },
+        Verb::Ban(Some(millis)) => _ = account.ban(Duration::from_millis(*millis).unwrap()),
+        Verb::Ban(None) => account.lift_ban(),
+        Verb::Release => _ = account.refund(0, Charge::Newest),
+        Verb::Peek | Verb::Reset => unreachable!("a history has neither"),
+    }
+    Answer {
+        remaining: account.remaining().cast_signed(),
+        used: account.used().cast_signed(),
+        replenished_in: account.replenished_in().millis(),
+        ban_left: account.ban_left(),
+        ..answer
+    }
+}
+
+impl Key {
+    pub fn run(&mut self, verb: &Verb, rule: &Rule, units: i64, clock: Micros) -> Answer {
+        // A release comes without a rule.
+        let bare = Rule {
+            id: rule.id,
+            ..Rule::new(0, Shape::Lease(1))
+        };
+        let rule = if matches!(verb, Verb::Release) {
+            &bare
+        } else {
+            rule
+        };
+        let act = |account: &mut Account| perform(account, verb, units);
+        let answer = with_parsed(rule, |rule| self.change(rule, clock, act)).unwrap();
+        match verb {
+            // A ban's reply is only OK, so the balances are those that the next call finds.
+            Verb::Ban(_) => self.try_call(rule, 0, clock),
+            _ => answer,
+        }
+    }
+
+    /// What a call would get. The key stays as it is.
+    pub fn try_call(&self, rule: &Rule, cost: i64, clock: Micros) -> Answer {
+        self.clone().run(&Verb::One, rule, cost, clock)
+    }
+}
+
+/// One call of a history, and the key on either side of it.
+pub struct Step {
+    pub verb: Verb,
+    pub rule: Rule,
+    pub units: i64,
+    pub clock: Micros,
+    pub answer: Answer,
+    pub before: Key,
+    pub after: Key,
+}
+
+impl Step {
+    pub fn is_decision(&self) -> bool {
+        matches!(self.verb, Verb::One | Verb::All | Verb::Http)
+    }
+
+    /// Whether a call was granted units, and so is now the key's last charge.
+    pub fn was_granted(&self) -> bool {
+        self.is_decision() && self.answer.allowed && self.units > 0 && !self.rule.shadow
+    }
+}
+
+/// Shows `check` each step of many histories of every algorithm. `Memory` is what it keeps from
+/// one step of a history to the next.
+pub fn for_each_step<Memory: Default>(
+    weather: Weather,
+    mut check: impl FnMut(&Step, &mut Memory, &mut Rng),
+) {
+    for_seeds(60, |rng, transcript| {
+        for family in FAMILIES {
+            transcript.clear();
+            let mut own_rng = rng.fork();
+            let mut traffic = Traffic::new(rng, &[family], weather);
+            let (mut key, mut memory, mut clock) = (Key::default(), Memory::default(), 0);
+            for _ in 0..50 {
+                traffic.pass_time();
+                let earliest = if clock / 1000 == traffic.clock {
+                    clock % 1000
+                } else {
+                    0
+                };
+                clock = traffic.clock * 1000 + own_rng.i64(earliest..1000);
+                let call = traffic.next_call();
+                let Call { verb, limits } = call.clone();
+                if matches!(verb, Verb::Peek | Verb::Reset) {
+                    continue;
+                }
+                let Limit { rule, units, .. } = limits[0].clone();
+                let before = key.clone();
+                transcript.push(format!("at {clock} µs: {call}"));
+                let answer = key.run(&verb, &rule, units, clock);
+                transcript.push(format!("  -> {answer:?}, expiry {:?}", key.expiry));
+                let Answer {
+                    granted,
+                    remaining,
+                    wait,
+                    ..
+                } = answer;
+                traffic.note(&call, &format!("{granted} {remaining} {wait}"));
+                let after = key.clone();
+                let step = Step {
+                    verb,
+                    rule,
+                    units,
+                    clock,
+                    answer,
+                    before,
+                    after,
+                };
+                check(&step, &mut memory, &mut own_rng);
+            }
+        }
+    });
+}

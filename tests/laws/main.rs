@@ -1,0 +1,21 @@
+//! The laws, as seeded properties: through a model, and directly.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod against_model;
+mod bucket;
+mod clock;
+mod expiry;
+mod history;
+mod key;
+mod leases;
+mod model;
+mod promises;
+mod random;
+mod rule_changes;
+mod seeds;
+mod sliding_log;
+mod traffic;
+mod values;
+mod writes;
