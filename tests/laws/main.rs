@@ -13,6 +13,7 @@ mod leases;
 mod model;
 mod promises;
 mod random;
+mod refunds;
 mod rule_changes;
 mod seeds;
 mod sliding_log;

@@ -175,6 +175,16 @@ fn a_quotient_too_fine_for_its_digits_is_still_read_closely() {
 }
 
 #[test]
+fn a_small_rate_of_any_number_of_digits_is_accepted() {
+    for digits in 1..20 {
+        for seconds in [3600.0, 86_400.0, 31_536_000.0] {
+            let text = format!("tokenbucket 1 {:.*e}", digits - 1, 1.0 / seconds);
+            assert_eq!(parse_rule(text.as_bytes()).err(), None);
+        }
+    }
+}
+
+#[test]
 fn a_rate_per_duration_and_a_short_decimal_are_exact() {
     for_seeds(2000, |rng, _| {
         let (units, (unit, millis)) = (rng.any_size(MAX_UNITS - 1), any_unit(rng));
