@@ -11,7 +11,7 @@ fuzz_target!(|text: &[u8]| {
     let rule = accepted(parse_rule(text));
     rule.inspect(|rule| check_rule(rule));
 
-    let words = text.split(u8::is_ascii_whitespace);
+    let words = text.split(|&byte| byte <= b' ');
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     let named = |word| {
         Algorithm::NAMED
