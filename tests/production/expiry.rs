@@ -1,0 +1,78 @@
+//! Keys on the real clock: when they expire.
+
+use crate::stress::Mix;
+use crate::support::{Client, Setup, command, integers, unix_millis, wait_until};
+
+const RULES: [&str; 8] = [
+    "tokenbucket 1000 10/s",
+    "leakybucket 1000 7/m",
+    "sliding 1000 3s",
+    "slidingcounter 1000 1h",
+    "fixed 1000 1d",
+    "fixed 1000 5s anchor first",
+    "fixed 2 1mo ban 90d",
+    "lease 1000 20s id a",
+];
+
+/// Charges `key`, and checks that it outlives its usage, but not by as much again and a second.
+fn charge_and_check(client: &mut Client, key: &str, rule: &str, cost: u8) {
+    let before = unix_millis();
+    let lines = [
+        "MULTI".into(),
+        format!("RL.ALL {key} {rule:?} {cost}"),
+        format!("PEXPIRETIME {key}"),
+        "EXEC".into(),
+    ];
+    let replies = client.pipeline(lines.iter().map(|line| command(line)));
+    let after = unix_millis();
+    let [allowed, _, _, at, .., fresh_in, expiry] = integers(&replies[3])[..] else {
+        panic!("{replies:?}");
+    };
+    let (earliest, latest) = if allowed == 1 {
+        (at, at)
+    } else {
+        (before, after)
+    };
+    // The wait is rounded up from a time within the millisecond.
+    assert!(expiry >= earliest + fresh_in - 1, "{rule}: {replies:?}");
+    assert!(
+        expiry <= latest + 2 * fresh_in + 1000,
+        "{rule}: {replies:?}"
+    );
+}
+
+#[test]
+fn a_key_expires_after_its_usage_and_within_twice_that_plus_a_second() {
+    let server = Setup::module().start();
+    let mut client = server.client();
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..60 {
+        for (index, rule) in RULES.iter().enumerate() {
+            charge_and_check(&mut client, &format!("k{index}"), rule, rng.u8(1..=2));
+        }
+    }
+}
+
+#[test]
+fn no_command_leaves_a_key_without_an_expiry() {
+    let server = Setup::module().start();
+    let (mut client, mut mix) = (server.client(), Mix::new(2));
+    for _ in 0..100 {
+        mix.run(&mut client, 50);
+        let keyspace = client.info("keyspace", "db0").unwrap();
+        let counts: Vec<_> = keyspace.split([',', '=']).collect();
+        assert_eq!(counts[1], counts[3], "{keyspace}");
+    }
+}
+
+#[test]
+fn idle_keys_go_by_themselves() {
+    let server = Setup::module().start();
+    let mut client = server.client();
+    let call = r#"RL.ALL a "tokenbucket 5 50/s" 1 b "sliding 5 50ms" 1 c "slidingcounter 5 50ms" 1
+        d "fixed 5 50ms" 1 e "lease 5 50ms id a" 1"#;
+    assert_eq!(client.integer(call), 1);
+    assert_eq!(client.call(r#"RL.BAN f "fixed 5 50ms" 50ms"#), "OK");
+    wait_until("the keys expire", || client.integer("DBSIZE") == 0);
+    assert_eq!(client.info_number("stats", "expired_keys"), 6.0);
+}
