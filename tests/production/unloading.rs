@@ -13,6 +13,8 @@ use crate::support::{Client, Server, Setup, command, module_path, wait_until};
 
 const CALL: &str = "RL.FIXED k 500 1m";
 
+const THREADS: [&str; 2] = ["io-threads 1", "io-threads 2"];
+
 /// Words in the library that `COMMAND DOCS` shows, and others of the same length.
 const SUMMARIES: [&str; 2] = ["Frees a lease.", "Frees a LEASE."];
 
@@ -91,7 +93,7 @@ fn removing_the_module_leaves_plain_keys_that_expire() {
 /// The server keeps pointers to the commands that a client last ran or has queued.
 #[test]
 fn unloading_closes_the_connections_that_point_at_its_commands() {
-    for threads in ["io-threads 1", "io-threads 2"] {
+    for threads in THREADS {
         let server = Setup::module().with(threads).start();
         let after = |lines: &[&str]| {
             let mut client = server.client();
@@ -235,22 +237,28 @@ fn categories_in_acl_rules_hold_across_an_upgrade() {
 /// The server unloads the module again if it finds the configuration unused.
 #[test]
 fn a_load_with_unknown_configuration_fails_and_closes_no_connection() {
-    let server = Setup::plain().start();
-    let (mut admin, mut other) = (server.client(), server.client());
-    let load = format!("MODULE LOADEX {:?} CONFIG rl.unknown 1", module_path());
-    assert_eq!(code(&admin.call(&load)), "ERR");
-    assert_eq!(other.call("PING"), "PONG");
-    ok(&mut admin, &load_command());
+    for threads in THREADS {
+        let server = Setup::plain().with(threads).start();
+        let (mut admin, mut other) = (server.client(), server.client());
+        let load = format!("MODULE LOADEX {:?} CONFIG rl.unknown 1", module_path());
+        assert_eq!(code(&admin.call(&load)), "ERR");
+        assert_eq!(other.call("PING"), "PONG");
+        ok(&mut admin, &load_command());
+    }
 }
 
 /// Valkey 9.1 unloads its modules as it shuts down.
 #[test]
 fn a_server_shuts_down_cleanly_with_clients_that_use_the_module() {
-    for held in [0, 2] {
-        let (mut server, mut admin) = Server::frozen();
+    for (threads, held) in THREADS
+        .into_iter()
+        .flat_map(|threads| [(threads, 0), (threads, 2)])
+    {
+        let mut server = Setup::module().with(threads).start();
+        let mut client = server.client();
         let _held: Vec<_> = (0..held).map(|_| hold(&server, "30m")).collect();
-        wait_for_held(&mut admin, held);
-        assert_eq!(admin.call(CALL), "1 499 0");
+        wait_for_held(&mut client, held);
+        assert_eq!(client.call(CALL), "1 499 0");
         server.shut_down("SAVE");
         assert!(server.log().contains("ready to exit"));
     }
