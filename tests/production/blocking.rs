@@ -18,7 +18,9 @@ fn three_held() -> (Server, Client, [(Client, i64); 3]) {
 #[track_caller]
 fn assert_nothing_is_left(admin: &mut Client) {
     wait_for_held(admin, 0);
-    assert_eq!(admin.info_number("clients", "blocked_clients"), 0.0);
+    wait_until("no client is blocked", || {
+        admin.info_number("clients", "blocked_clients") == 0.0
+    });
     wait_until("the module unloads", || {
         admin.call("MODULE UNLOAD rl") == "OK"
     });
