@@ -16,11 +16,13 @@ fn pair(replica: Setup) -> (Server, Server) {
 /// Does `work` on `primary` with its replica away, and checks that a partial resync makes up for it.
 fn while_cut_off(primary: &Server, replica: &Server, work: impl FnOnce(&mut Client)) {
     let mut client = primary.client();
-    ok(&mut client, "ACL SETUSER default -psync -sync");
+    ok(&mut client, "ACL SETUSER copier off >password +@all");
+    let log_in = "CONFIG SET masteruser copier masterauth password";
+    ok(&mut replica.client(), log_in);
     assert_eq!(client.integer("CLIENT KILL TYPE replica"), 1);
     work(&mut client);
     assert_eq!(client.info_number("replication", "connected_slaves"), 0.0);
-    ok(&mut client, "ACL SETUSER default +@all");
+    ok(&mut client, "ACL SETUSER copier on");
     assert_in_step(primary, replica);
     assert_eq!(client.info_number("stats", "sync_partial_ok"), 1.0);
     assert_eq!(client.info_number("stats", "sync_full"), 1.0);
