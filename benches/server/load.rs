@@ -45,25 +45,24 @@ impl Template {
 
     /// Appends one turn, on key number `key` of each part.
     pub fn encode(&self, keys: Keyspace, key: usize, serial: usize, out: &mut Vec<u8>) {
-        let name = |prefix, number| format!("{prefix}:{number:0width$}", width = keys.name_len - 5);
+        let mut digits = itoa::Buffer::new();
         let part = keys.count / self.parts();
         for words in &self.0 {
-            write!(out, "*{}\r\n", words.len()).unwrap();
+            out.extend_from_slice(&[b"*", digits.format(words.len()).as_bytes(), b"\r\n"].concat());
             let mut numbers = (key..).step_by(part);
             for word in words {
-                let made = match word.as_slice() {
-                    b"{key}" => name("user", numbers.next().unwrap()),
-                    b"{new}" => name("anon", serial),
-                    b"{id}" => format!("request-{serial:012}"),
-                    _ => String::new(),
+                let (start, number, len): (&[u8], _, _) = match word.as_slice() {
+                    b"{key}" => (b"user:", numbers.next(), keys.name_len),
+                    b"{new}" => (b"anon:", Some(serial), keys.name_len),
+                    b"{id}" => (b"request-", Some(serial), 20),
+                    word => (word, None, word.len()),
                 };
-                let word = if made.is_empty() {
-                    word
-                } else {
-                    made.as_bytes()
-                };
-                write!(out, "${}\r\n", word.len()).unwrap();
-                out.extend_from_slice(word);
+                for bytes in [b"$", digits.format(len).as_bytes(), b"\r\n", start] {
+                    out.extend_from_slice(bytes);
+                }
+                let number = number.map_or("", |number| digits.format(number));
+                out.resize(out.len() + len - start.len() - number.len(), b'0');
+                out.extend_from_slice(number.as_bytes());
                 out.extend_from_slice(b"\r\n");
             }
         }

@@ -12,9 +12,9 @@ use crate::cases::SCRIPTS;
 use crate::load::{Batch, Load, Template};
 use crate::support::{Client, Server, Setup, module_path, unix_millis};
 
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 15;
 /// The keys that a turn touches, over all of its calls.
-const TURN: usize = 100_000;
+const TURN: usize = 40_000;
 
 /// One contender's figures.
 pub struct Figures {
@@ -284,7 +284,7 @@ pub fn measure(rigs: &mut [Rig], group: &Group, case: &Case) -> Measured {
     }
 
     let slow = group.pipeline == 1 || case.fill.as_ref().is_some_and(|fill| fill.calls > 9000);
-    let turn = if slow { TURN / 10 } else { TURN };
+    let turn = if slow { TURN / 8 } else { TURN };
     let mut random = fastrand::Rng::with_seed(1);
     // The first round warms up.
     for round in 0..=ROUNDS {
