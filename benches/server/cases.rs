@@ -375,6 +375,7 @@ pub fn groups() -> Vec<Group> {
         Group::new("several limits", many_limits()),
         Group::new("long logs, 1,000 keys", long_logs()).keys(1000, 17),
         Group::new("10 leases", leases(10)),
+        Group::new("100 leases, 20 keys", leases(100)).keys(20, 17),
         Group::new("100 leases, 2,000 keys", leases(100)).keys(2000, 17),
         Group::new("10,000 leases, 10 keys", leases(10_000)).keys(10, 17),
         Group::new("one hot key", hot).keys(1, 17),

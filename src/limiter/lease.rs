@@ -121,26 +121,42 @@ fn decode(body: &[u8]) -> Option<Table<'_>> {
     })
 }
 
+/// Folds the slots' terms into four lanes, which the processor can work on side by side.
+#[inline(always)]
+fn fold_lanes<T: Copy>(slots: &[Slot], start: T, mut step: impl FnMut(T, &Slot) -> T) -> [T; 4] {
+    let (fours, rest) = slots.as_chunks::<4>();
+    let mut lanes = [start; 4];
+    for four in fours {
+        for (lane, slot) in lanes.iter_mut().zip(four) {
+            *lane = step(*lane, slot);
+        }
+    }
+    let [first, ..] = &mut lanes;
+    *first = rest.iter().fold(*first, step);
+    lanes
+}
+
 /// The units held, the latest term, and the live slot of `id`.
 #[inline(never)]
 fn scan(slots: &[Slot], id: LeaseId, now: Millis) -> (u64, Term, Option<(usize, Term)>) {
-    let (mut used, mut latest, mut own) = (0, Term::default(), None);
-    for (index, slot) in slots.iter().enumerate() {
+    let (mut used, mut own) = (0, None);
+    let latest = fold_lanes(slots, 0, |latest, slot| {
         let term = Term::of(slot);
         used += term.held(now);
-        latest = Term(latest.0.max(term.0));
         if slot.first_chunk::<4>() == id.0.first_chunk() {
-            note_own(&mut own, index, slot, id, now);
+            own = own.or_else(|| own_slot(slots, slot, id, now));
         }
-    }
-    (used, latest, own)
+        term.0.max(latest)
+    });
+    (used, Term(latest.into_iter().fold(0, u64::max)), own)
 }
 
+/// The number and term of `slot`, if it is the live lease of `id`.
 #[cold]
-fn note_own(own: &mut Option<(usize, Term)>, index: usize, slot: &Slot, id: LeaseId, now: Millis) {
-    if slot.starts_with(&id.0) && Term::of(slot).held(now) > 0 {
-        *own = Some((index, Term::of(slot)));
-    }
+fn own_slot(slots: &[Slot], slot: &Slot, id: LeaseId, now: Millis) -> Option<(usize, Term)> {
+    let index = (slot.as_ptr().addr() - slots.as_ptr().addr()) / SLOT_LEN;
+    let term = Term::of(slot);
+    (slot.starts_with(&id.0) && term.held(now) > 0).then_some((index, term))
 }
 
 impl<'a> Leases<'a> {
@@ -171,21 +187,27 @@ impl<'a> Leases<'a> {
         (leases.used <= MAX_LEASES || leases.charged_at() > now.micros).then_some(leases)
     }
 
-    /// The slots that the change leaves alone.
+    /// The slots that the change leaves alone: those before it and those after.
     #[inline(always)]
-    fn kept(&self) -> impl Iterator<Item = &'a Slot> + use<'a> {
+    fn kept(&self) -> [&'a [Slot]; 2] {
         let slots = self.table.slots;
         let split =
             (self.change.and(self.own)).and_then(|(index, _)| slots.split_at_checked(index));
         let (before, from) = split.unwrap_or((slots, &[]));
-        before.iter().chain(from.get(1..).unwrap_or_default())
+        [before, from.get(1..).unwrap_or_default()]
     }
 
-    /// The terms of the live leases, with the change made.
+    /// The live term that `pick` prefers to every other, or else `none`.
     #[inline(always)]
-    fn live(&self) -> impl Iterator<Item = Term> + use<'a> {
+    fn pick_live(&self, none: u64, pick: impl Fn(u64, u64) -> u64 + Copy) -> Term {
         let now = self.now;
-        (self.kept().map(Term::of).chain(self.change)).filter(move |term| term.held(now) > 0)
+        let live = |term: Term| select_unpredictable(term.held(now) > 0, term.0, none);
+        let mut best = self.change.map_or(none, live);
+        for slots in self.kept() {
+            let lanes = fold_lanes(slots, none, |best, slot| pick(best, live(Term::of(slot))));
+            best = lanes.into_iter().fold(best, pick);
+        }
+        Term(best)
     }
 
     /// The slot that takes the change, unless the table has to be made anew.
@@ -196,7 +218,16 @@ impl<'a> Leases<'a> {
             _ if self.moved_by > 0 => None,
             Some((index, _)) => Some(index),
             None if sparse => None,
-            None => (self.table.slots.iter()).position(|slot| Term::of(slot).held(self.now) == 0),
+            None => {
+                // Each id starts somewhere else, so that the free slots stay spread and near.
+                let slots = self.table.slots;
+                let seed = u16::from_le_bytes(self.id.0.first_chunk().copied()?);
+                let start = (usize::from(seed) * slots.len()) >> 16;
+                let (before, from) = slots.split_at_checked(start)?;
+                let free = |slot| Term::of(slot).held(self.now) == 0;
+                let found = from.iter().position(free).map(|index| start + index);
+                found.or_else(|| before.iter().position(free))
+            }
         }
     }
 
@@ -221,7 +252,7 @@ impl<'a> Leases<'a> {
     fn rebuild(&self, draft: &mut Draft) -> usize {
         draft.patch_at = FRONT_LEN;
         let changed = self.change.map(|term| slot(&self.id.0, term));
-        for old in self.kept().chain(&changed) {
+        for old in self.kept().into_iter().flatten().chain(&changed) {
             let term = Term::of(old);
             if term.held(self.now) > 0 {
                 let moved = Term::new(term.lapses_at() - self.moved_by, term.cost());
@@ -262,12 +293,16 @@ impl Meter for Leases<'_> {
         let last_to_go = match self.change {
             Some(term) if level == 0 && term.cost() > 0 && term >= self.latest => term,
             None if level == 0 && self.latest.cost() > 0 => self.latest,
-            _ if level == 0 => Term(self.live().fold(0, |latest, term| term.0.max(latest))),
-            _ if level + 1 == self.used => {
-                Term(self.live().fold(u64::MAX, |first, term| term.0.min(first)))
-            }
+            _ if level == 0 => self.pick_live(0, u64::max),
+            _ if level + 1 == self.used => self.pick_live(u64::MAX, u64::min),
             _ => {
-                let mut live: Vec<_> = self.live().collect();
+                let terms = self
+                    .kept()
+                    .into_iter()
+                    .flatten()
+                    .map(Term::of)
+                    .chain(self.change);
+                let mut live: Vec<_> = terms.filter(|term| term.held(self.now) > 0).collect();
                 live.sort_unstable();
                 let mut used = self.used;
                 let last = live.into_iter().find(|term| {

@@ -3,6 +3,7 @@
 use super::Sliding;
 use super::log::{BLOCK, Fields, Layout};
 use crate::limiter::Millis;
+use crate::limiter::codec::overwrite;
 use crate::limiter::edit::Draft;
 
 /// A log with no more entries than this is never merged.
@@ -94,18 +95,19 @@ impl Sliding<'_> {
         };
         fields.write(&mut draft.front);
         draft.patch_at = layout.offset(BLOCK);
-        draft.patch.reserve(in_ring * layout.entry_len());
-        let mut total = 0;
+        // Each entry is written as 16 bytes, of which the next one overwrites the spare.
+        let (mut bytes, mut total) = (vec![0; entries.len() * layout.entry_len() + 16], 0);
         for (index, entry) in entries.iter().enumerate() {
-            let bytes = layout.encode(self.time_of(entry.date), total);
-            let bytes = bytes.get(..layout.entry_len()).unwrap_or_default();
-            if index < in_ring {
-                draft.patch.extend_from_slice(bytes);
-            } else {
-                draft.front.bytes(bytes);
-            }
+            let encoded = layout.encode(self.time_of(entry.date), total);
+            overwrite(&mut bytes, index * layout.entry_len(), &encoded);
             total += entry.units;
         }
+        let staged = in_ring * layout.entry_len()..entries.len() * layout.entry_len();
+        draft
+            .front
+            .bytes(bytes.get(staged.clone()).unwrap_or_default());
+        bytes.truncate(staged.start);
+        draft.patch = bytes.into();
         layout.body_len()
     }
 }
