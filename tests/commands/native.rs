@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Client, Server, server_path};
+use crate::support::{Server, server_path};
 
 /// Each command, a call's arguments, the keys among them, and its arity.
 const COMMANDS: [(&str, &str, &str, i32); 14] = [
@@ -83,21 +83,20 @@ fn commands_are_in_acl_categories_where_the_server_can_set_them() {
     let (_server, mut client) = Server::frozen();
     let version = client.version();
     let has_own = version >= (7, 4) || client.is_valkey();
-    let members = |client: &mut Client, category| client.call(&format!("ACL CAT {category}"));
-    for (name, ..) in COMMANDS {
-        let is_in = |members: String| members.split(' ').any(|member| member == name);
+    let (has_any, users) = (version >= (7, 2), ["read", "write", "ratelimit"]);
+    for category in users {
+        let made = client.call(&format!("ACL SETUSER {category} on ~* +@{category}"));
+        assert_eq!(made == "OK", category != "ratelimit" || has_own, "{made}");
+    }
+    for (name, arguments, ..) in COMMANDS {
         let reads = name == "rl.peek";
+        let permitted =
+            users.map(|user| client.call(&format!("ACL DRYRUN {user} {name} {arguments}")) == "OK");
         assert_eq!(
-            is_in(members(&mut client, "read")),
-            version >= (7, 2) && reads,
+            permitted,
+            [has_any && reads, has_any && !reads, has_own],
             "{name}"
         );
-        assert_eq!(
-            is_in(members(&mut client, "write")),
-            version >= (7, 2) && !reads,
-            "{name}"
-        );
-        assert_eq!(is_in(members(&mut client, "ratelimit")), has_own, "{name}");
     }
 }
 
