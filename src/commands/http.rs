@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use itoa::Buffer;
 
-use super::several::{Limits, charge_time, check_can_combine, parse_costs};
+use super::several::{Limits, check_can_combine, parse_costs, reply_at};
 use super::transact::{Limit, MAX_LIMITS, decide};
 use crate::host::{Call, ErrorReply};
 use crate::limiter::{Account, Algorithm, Intent, Row, Wait};
@@ -18,6 +18,9 @@ pub fn run(call: &mut Call) -> Result<(), ErrorReply> {
     let mut resets = ArrayVec::<Wait, MAX_LIMITS>::new();
     let (mut policies, mut balances) = (List::default(), List::default());
     let (admission, now) = decide(call, &limits, Intent::Charge, &mut rows, |accounts, now| {
+        resets.clear();
+        policies.0.clear();
+        balances.0.clear();
         for account in accounts {
             resets.push(account.replenished_in());
             if let (Some(name), false) = (account.rule.options.name, account.rule.options.shadow) {
@@ -63,7 +66,7 @@ pub fn run(call: &mut Call) -> Result<(), ErrorReply> {
         header("RateLimit", &balances.0);
     }
     call.reply_integer(admission.wait.millis());
-    call.reply_integer(charge_time(&admission, Intent::Charge, now));
+    call.reply_integer(reply_at(&admission, Intent::Charge, now));
     Ok(())
 }
 

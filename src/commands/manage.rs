@@ -13,7 +13,7 @@ fn change_one<'a>(
     call: &mut Call<'a>,
     key: Arg<'a>,
     rule: Rule<'a>,
-    change: impl FnMut(&mut Account) -> bool,
+    mut change: impl FnMut(&mut Account) -> bool,
 ) -> Result<bool, ErrorReply> {
     let limits = [Limit { key, rule, ask: () }];
     transact::<1, _, _>(
@@ -21,7 +21,7 @@ fn change_one<'a>(
         &limits,
         Access::Update,
         #[inline(always)]
-        |accounts, _| accounts.iter_mut().any(change),
+        |accounts, _| accounts.iter_mut().any(&mut change),
     )
 }
 
@@ -29,11 +29,7 @@ pub fn ban(call: &mut Call) -> Result<(), ErrorReply> {
     let &[key, rule, action] = call.args() else {
         return Err(Error::arity("key rule duration|LIFT").into());
     };
-    // An operator's ban is meant, so full memory refuses it aloud even for a shadow limit.
-    let rule = Rule {
-        options: Options::default(),
-        ..parse_rule(rule.bytes())?
-    };
+    let rule = parse_rule(rule.bytes())?;
     let duration = match action.bytes() {
         word if is_word(word, "lift") => None,
         text => Some(syntax::duration_with_unit("duration, if not LIFT,", text)?),

@@ -78,7 +78,7 @@ pub fn parse_costs<'a>(
 
 /// The time that a later `RL.SETTLE` names this call by: 0 if there is nothing to settle.
 #[inline(always)]
-pub fn charge_time(admission: &Admission, intent: Intent, now: Millis) -> Millis {
+pub fn reply_at(admission: &Admission, intent: Intent, now: Millis) -> Millis {
     if admission.allowed && intent == Intent::Charge {
         now
     } else {
@@ -94,6 +94,7 @@ pub fn all(call: &mut Call, intent: Intent) -> Result<(), ErrorReply> {
     let mut rows = ArrayVec::<Row, MAX_LIMITS>::new();
     let mut resets = ArrayVec::<Wait, MAX_LIMITS>::new();
     let (admission, now) = decide(call, &limits, intent, &mut rows, |accounts, now| {
+        resets.clear();
         resets.extend(accounts.iter().map(|account| account.replenished_in()));
         now
     })?;
@@ -102,7 +103,7 @@ pub fn all(call: &mut Call, intent: Intent) -> Result<(), ErrorReply> {
     call.reply_integer(admission.granted.cast_signed());
     call.reply_integer(admission.remaining.cast_signed());
     call.reply_integer(admission.wait.millis());
-    call.reply_integer(charge_time(&admission, intent, now));
+    call.reply_integer(reply_at(&admission, intent, now));
     call.reply_array(rows.len());
     for ((limit, row), reset) in limits.iter().zip(&rows).zip(&resets) {
         call.reply_integers([
@@ -138,6 +139,7 @@ pub fn settle(call: &mut Call) -> Result<(), ErrorReply> {
     )?;
     let mut remaining = ArrayVec::<u64, MAX_LIMITS>::new();
     transact::<MAX_LIMITS, _, _>(call, &limits, Access::Update, |accounts, _| {
+        remaining.clear();
         for (account, limit) in accounts.iter_mut().zip(&limits) {
             match limit.ask {
                 (delta @ 1.., Some(_)) => account.charge(delta.unsigned_abs(), MAX_UNITS),

@@ -3,7 +3,7 @@
 use super::bucket::Bucket;
 use super::header::{Ban, Header};
 use super::meter::{AnyMeter, Meter, with_meter};
-use super::time::{Moment, millis_up};
+use super::time::{MAX_WAIT, Moment, millis_up};
 use super::{Charge, Duration, Edit, Foreign, Micros, Millis, Rule, expiry};
 
 /// A key up to this far ahead of the clock waits for it. One further ahead is moved back.
@@ -21,8 +21,13 @@ pub struct Account<'a> {
     body: Option<&'a [u8]>,
     clock: Micros,
     now: Moment,
-    meter_changed: bool,
+    /// A charge or a refund has changed the meter.
+    usage_changed: bool,
     header_changed: bool,
+    /// The call has its answer whether or not this account's charge can be stored.
+    pub charge_is_optional: bool,
+    /// Charges are dropped, because there is no memory to store one.
+    pub drops_charges: bool,
 }
 
 impl<'a> Account<'a> {
@@ -45,8 +50,10 @@ impl<'a> Account<'a> {
             body: None,
             clock,
             now: Moment::new(clock, 0),
-            meter_changed: false,
+            usage_changed: false,
             header_changed: false,
+            charge_is_optional: rule.options.shadow,
+            drops_charges: false,
         }
     }
 
@@ -108,7 +115,7 @@ impl<'a> Account<'a> {
             if let Some(ban) = &mut self.header.ban {
                 ban.move_back(moved_by);
             }
-            (self.meter_changed, self.header_changed) = (true, true);
+            self.header_changed = true;
         }
         self.now = Moment::new(self.clock.max(written_at - moved_by * 1000), moved_by);
         self.open_meter().map(drop)
@@ -156,10 +163,13 @@ impl<'a> Account<'a> {
     /// Adds `units`, or as much of them as keeps usage within `ceiling`.
     #[inline(always)]
     pub fn charge(&mut self, units: u64, ceiling: u64) {
-        if units == 0 || !with_meter!(&mut self.meter, m => m.charge(units, ceiling)) {
+        if units == 0
+            || self.drops_charges
+            || !with_meter!(&mut self.meter, m => m.charge(units, ceiling))
+        {
             return;
         }
-        self.meter_changed = true;
+        self.usage_changed = true;
         if self.now.millis * 1000 > self.clock {
             let steps = self.header.steps.get_or_insert_default();
             steps.note_behind(self.clock / 1000, self.now.millis);
@@ -177,7 +187,7 @@ impl<'a> Account<'a> {
                 .any(|date| refund(Charge::At(date))),
             _ => refund(charge),
         };
-        self.meter_changed |= found;
+        self.usage_changed |= found;
         found
     }
 
@@ -211,7 +221,7 @@ impl<'a> Account<'a> {
 
     #[inline(always)]
     pub fn changed(&self) -> bool {
-        self.meter_changed || self.header_changed
+        self.usage_changed || self.header_changed
     }
 
     /// Fills the empty `edit` with the changes to a key whose expiry is `expiry`.
@@ -221,13 +231,16 @@ impl<'a> Account<'a> {
         let mut keep_until = 0;
         if self.header.ban.is_some() || self.header.steps.is_some() {
             keep_until = self.tidy_header(expiry, fresh_at);
+            if !self.usage_changed && self.now.moved_by == 0 {
+                fresh_at = 0;
+            }
             fresh_at = fresh_at.max(self.header.ban.map_or(0, |ban| ban.until));
         }
 
         self.header.write(&mut edit.draft.front);
         edit.header_len = edit.draft.front.as_slice().len();
         let old_body = self.body.unwrap_or_default();
-        let body_len = if self.meter_changed || self.body.is_none() {
+        let body_len = if self.usage_changed || self.now.moved_by > 0 || self.body.is_none() {
             with_meter!(&self.meter, m => m.store(&mut edit.draft))
         } else {
             old_body.len()
@@ -250,16 +263,16 @@ impl<'a> Account<'a> {
     }
 
     /// Drops what has lapsed from the header, and returns how long the key must live for its
-    /// usage. A write that charges nothing may come with any rule, so it must not shorten that.
+    /// usage. A write that charges nothing may come with any rule, so that rule is not asked.
     #[cold]
     fn tidy_header(&mut self, expiry: Option<Millis>, fresh_at: Millis) -> Millis {
         let now = self.now.millis;
         let keep_until = match self.header.ban {
-            _ if self.meter_changed => fresh_at,
+            _ if self.usage_changed => fresh_at,
             Some(ban) if ban.keep_until > 0 => ban.keep_until,
-            _ => expiry.unwrap_or(fresh_at),
+            _ => expiry.map_or(fresh_at, |expiry| expiry - self.now.moved_by),
         }
-        .min(self.clock / 1000 + super::time::MAX_WAIT);
+        .min(self.clock / 1000 + MAX_WAIT);
         self.header.ban = self
             .header
             .ban

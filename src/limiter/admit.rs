@@ -58,7 +58,7 @@ pub struct Admission {
     pub wait: Wait,
 }
 
-/// Decides a call that costs `costs` on `accounts`, charges them, and appends a row for each.
+/// Decides a call that costs `costs` on `accounts`, charges them, and gives each a row.
 #[inline(always)]
 pub fn admit<const N: usize>(
     accounts: &mut [Account],
@@ -67,7 +67,8 @@ pub fn admit<const N: usize>(
     rows: &mut ArrayVec<Row, N>,
 ) -> Admission {
     let (mut allowed, mut granted) = (true, 1);
-    for (account, cost) in accounts.iter().zip(costs).take(rows.remaining_capacity()) {
+    rows.clear();
+    for (account, cost) in accounts.iter().zip(costs).take(N) {
         let units = if account.rule.options.partial {
             granted = cost.min(account.remaining().max(1));
             granted
@@ -146,6 +147,7 @@ impl Account<'_> {
     fn penalise(&mut self, row: &mut Row) {
         let options = &self.rule.options;
         if options.force {
+            self.charge_is_optional = true;
             self.charge(row.units, (2 * self.rule.limit).min(MAX_UNITS));
         }
         if let Some(duration) = options.ban

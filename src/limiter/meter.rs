@@ -19,9 +19,9 @@ pub enum Charge {
 
 /// The usage of one key under one rule, at the moment that it was opened.
 ///
-/// A meter knows no option, ban or clock fault. It takes at most one `charge` or `refund`, answers
-/// as if that had been stored, and changes no byte. Its body is untrusted: whatever that holds, no
-/// method may panic.
+/// A meter knows no option or ban. It takes at most one `charge` or `refund`, answers as if that had
+/// been stored, and changes no byte. Its body is untrusted: whatever that holds, no method may
+/// panic. Its `open` takes [`Moment::moved_by`] off every time that it reads.
 pub trait Meter {
     /// Whether `body` is one that this meter can open.
     fn accepts(body: &[u8]) -> bool
@@ -51,7 +51,9 @@ pub trait Meter {
     /// Takes up to `units` off `charge`. Says if that charge still counts and had any.
     fn refund(&mut self, units: u64, charge: Charge) -> bool;
 
-    /// Writes the body's changes, and returns its whole length.
+    /// Writes the body's changes, and returns its whole length, which is at least 15. Up to 118
+    /// bytes go in the draft's front, and the rest in its patch. A body that changes its length
+    /// starts from zeros.
     fn store(&self, draft: &mut Draft) -> usize;
 }
 

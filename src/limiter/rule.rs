@@ -26,9 +26,21 @@ impl Algorithm {
 
     /// Whether a charge can be corrected afterwards. A turn or a slot cannot.
     pub fn can_settle(self) -> bool {
-        !matches!(self, Self::LeakyBucket | Self::Lease)
+        match self {
+            Self::TokenBucket | Self::Sliding | Self::SlidingCounter | Self::Fixed => true,
+            Self::LeakyBucket | Self::Lease => false,
+        }
     }
 }
+
+// `INFO` finds an algorithm's counters by its place in the declaration.
+const _: () = {
+    let (mut named, mut place) = (Algorithm::NAMED, 0);
+    while let [(algorithm, _), rest @ ..] = named {
+        assert!(*algorithm as usize == place);
+        (named, place) = (rest, place + 1);
+    }
+};
 
 /// How usage runs out: the parameters of a meter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

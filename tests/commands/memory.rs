@@ -1,6 +1,6 @@
-//! The size of keys.
+//! The size of keys, and calls at full memory.
 
-use crate::support::{Server, steady_log_memory};
+use crate::support::{Server, steady_log_memory, transcript};
 
 #[test]
 fn a_full_sliding_key_stays_small() {
@@ -9,4 +9,15 @@ fn a_full_sliding_key_stays_small() {
         let mean = steady_log_memory(&mut client, limit);
         assert!(mean <= most, "{mean} bytes at a limit of {limit}");
     }
+}
+
+/// These are not in `tests/cases`, because some servers run no transaction at full memory.
+#[test]
+fn full_memory_refuses_only_what_it_must() {
+    let (_server, mut client) = Server::frozen();
+    transcript::run(
+        &mut client,
+        "full-memory.txt",
+        include_str!("full-memory.txt"),
+    );
 }

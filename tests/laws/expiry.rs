@@ -83,7 +83,10 @@ fn a_clock_that_steps_back_never_makes_a_key_expire_early() {
     for_each_step(Weather::ClockStepsBack, |step, (), _| {
         if step.after != step.before {
             let lives_for = step.after.expiry.unwrap() - step.clock / 1000;
-            assert!(lives_for >= step.answer.replenished_in);
+            // An expiry stops at 100 years from its charge, and a ban does not start those again.
+            let stopped = step.answer.replenished_in == 36_525 * 86_400_000
+                && step.after.expiry == step.before.expiry;
+            assert!(lives_for >= step.answer.replenished_in || stopped);
             writes += 1;
         }
     });

@@ -76,3 +76,24 @@ fn idle_keys_go_by_themselves() {
     wait_until("the keys expire", || client.integer("DBSIZE") == 0);
     assert_eq!(client.info_number("stats", "expired_keys"), 6.0);
 }
+
+#[test]
+fn a_ban_s_rule_neither_stretches_nor_cuts_the_expiry() {
+    let server = Setup::module().start();
+    let mut client = server.client();
+    client.call("RL.SLIDING k 5 1h");
+    let expiry = client.integer("PEXPIRETIME k");
+    for (window, ban) in [("400d", "1s"), ("1ms", "1m"), ("400d", "1w"), ("1ms", "1w")] {
+        for action in [ban, "LIFT"] {
+            assert_eq!(
+                client.call(&format!("RL.BAN k \"sliding 5 {window}\" {action}")),
+                "OK"
+            );
+            let outlasted = action == "1w";
+            assert_eq!(
+                client.integer("PEXPIRETIME k").cmp(&expiry),
+                outlasted.cmp(&false)
+            );
+        }
+    }
+}

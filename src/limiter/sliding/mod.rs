@@ -213,6 +213,11 @@ impl Meter for Sliding<'_> {
             return self.rebuild(draft);
         }
         let (log, layout) = (&self.log, self.log.fields.layout);
+        if self.charged + self.refunded == 0 {
+            // The key is only being moved or banned, perhaps under a window that is not its own.
+            log.fields.write(&mut draft.front);
+            return layout.body_len();
+        }
         let (mut in_ring, mut staged) = self.live();
         let staging_end = layout.offset(log.fields.staged.into());
         let staging = log

@@ -70,7 +70,7 @@ impl Sliding<'_> {
         let present = usize::from(self.log.fields.layout.capacity);
         let enough = entries + entries / 4;
         match usize::try_from(self.limit).unwrap_or(usize::MAX) {
-            _ if entries <= BLOCK / 2 => 0,
+            _ if entries <= BLOCK / 2 || (entries <= BLOCK && present == 0) => 0,
             _ if enough <= present => present.min(4 * entries),
             limit if entries < limit && present < limit => limit.min(2 * entries),
             _ => enough,
