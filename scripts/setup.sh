@@ -8,8 +8,8 @@ find_server() { command -v "${SERVER:-redis-server}" || command -v "${SERVER:-va
 
 have_libclang() {
   [ -n "${LIBCLANG_PATH:-}" ] || [ "$(uname)" = Darwin ] ||
-    compgen -G '/usr/lib*/libclang.so*' >/dev/null ||
-    compgen -G '/usr/lib/llvm*/lib/libclang.so*' >/dev/null
+    compgen -G '/usr/lib*/libclang.so' >/dev/null ||
+    compgen -G '/usr/lib/llvm*/lib/libclang.so' >/dev/null
 }
 
 if [ -n "${SERVER:-}" ] && ! find_server >/dev/null; then
