@@ -151,9 +151,10 @@ impl Decimal {
         }
     }
 
-    /// Walks the continued fraction. A short decimal is exact, so the walk must reach its end. A
-    /// long one stops at the first fraction that prints as it does and is too simple to do so by
-    /// chance, or failing that at the finest that fits.
+    /// Walks the continued fraction. A long decimal stops at the first fraction that prints as it
+    /// does and is too simple to do so by chance; a short one goes on to its exact value. If the
+    /// walk outgrows 64 bits first, the finest fraction that fits is taken: for a short decimal,
+    /// only if that is right to 12 digits.
     fn convergent(self, scale: u64) -> Option<(u64, u64)> {
         let power = 10_u128.checked_pow(self.exponent.unsigned_abs())?;
         let fits = |denominator: u64| denominator.checked_mul(scale).is_some();
