@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Server, server_path};
+use crate::support::{Server, cli_path};
 
 /// Each command, a call's arguments, the keys among them, and its arity.
 const COMMANDS: [(&str, &str, &str, i32); 14] = [
@@ -62,10 +62,8 @@ fn every_command_has_its_docs_arity_and_keys() {
 #[test]
 fn the_cli_shows_help() {
     let (server, _client) = Server::frozen();
-    let cli = server_path().to_str().unwrap().replace("-server", "-cli");
-    let cli = server_path().with_file_name(cli.rsplit('/').next().unwrap());
     let port = server.port.to_string();
-    let help = Command::new(cli)
+    let help = Command::new(cli_path())
         .args(["-p", &port, "HELP", "RL.FIXED"])
         .output()
         .unwrap();

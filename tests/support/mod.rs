@@ -13,7 +13,7 @@ pub mod transcript;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 pub use client::{Client, command, integers, render};
-pub use server::{Server, Setup, free_port, module_path, server_path};
+pub use server::{Server, Setup, cli_path, free_port, module_path, server_path};
 
 /// Where the test clock starts: 2028-01-01T00:00:00Z, in Unix milliseconds.
 pub const START: i64 = 1_830_297_600_000;

@@ -18,6 +18,13 @@ pub fn server_path() -> PathBuf {
         .expect("no server found: run `make test`, or set SERVER")
 }
 
+/// The command-line client that came with the server.
+pub fn cli_path() -> PathBuf {
+    let server = server_path();
+    let name = server.file_name().unwrap().to_str().unwrap();
+    server.with_file_name(name.replace("-server", "-cli"))
+}
+
 pub fn module_path() -> PathBuf {
     let name = format!("{}redis_rl{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
     let built = env::current_exe().unwrap().with_file_name(name);

@@ -6,7 +6,7 @@ use std::process::Command;
 use redis::cluster::{ClusterClient, ClusterConnection};
 
 use super::{Background, Ledger, assert_in_step, code, ok};
-use crate::support::{Client, Server, Setup, command, free_port, server_path, wait_until};
+use crate::support::{Client, Server, Setup, cli_path, command, free_port, wait_until};
 
 const SLOTS: [RangeInclusive<u16>; 3] = [0..=5460, 5461..=10922, 10923..=16383];
 
@@ -111,10 +111,8 @@ impl Cluster {
 
     /// Moves slots key by key, with `redis-cli --cluster reshard`.
     pub fn reshard_by_cli(&self, Move { slots, from, to }: &Move) {
-        let server = server_path();
-        let name = server.file_name().unwrap().to_str().unwrap();
         let (from, to) = (&self.primaries[*from], &self.primaries[*to]);
-        let output = Command::new(server.with_file_name(name.replace("-server", "-cli")))
+        let output = Command::new(cli_path())
             .args(["--cluster", "reshard", &format!("127.0.0.1:{}", from.port)])
             .args(["--cluster-from", &id(from), "--cluster-to", &id(to)])
             .args(["--cluster-slots", &slots.len().to_string(), "--cluster-yes"])
