@@ -160,13 +160,16 @@ impl Server {
         });
     }
 
-    /// Waits until this replica has all that `primary` has written.
+    /// Waits until this replica has all that `primary` has written, and `primary` counts it as
+    /// online, which comes a little after the replica's own link is up.
     #[track_caller]
     pub fn catch_up_with(&self, primary: &Server) {
         let (mut replica, mut primary) = (self.client(), primary.client());
         let offset = |client: &mut Client| client.info("replication", "master_repl_offset");
+        let online = format!("port={},state=online", self.port);
         wait_until("the replica has caught up", || {
             replica.info("replication", "master_link_status").as_deref() == Some("up")
+                && primary.call("INFO replication").contains(&online)
                 && offset(&mut replica) == offset(&mut primary)
         });
     }
